@@ -12,7 +12,7 @@ from assay.store.database import Store
 from assay.store.listing import EVERY_TRACE, TraceFilter, list_traces, restore_whole_texts
 from assay.store.summary import TraceSummary
 
-_HEADINGS = ["Trace", "started (UTC)", "intent", "spans", "tokens", "time", "problems", "input", "output"]
+_HEADINGS = ["Trace", "from", "started (UTC)", "intent", "spans", "tokens", "time", "problems", "input", "output"]
 
 
 @with_filter
@@ -44,11 +44,13 @@ def _cells(trace: TraceSummary) -> list[str]:
         "thumbs down": trace.negative_feedback,
         "no root span": not trace.has_root,
     }
+    tokens = trace.input_tokens + trace.output_tokens
     return [
+        f"run {trace.run_id[:8]}" if trace.run_id else "production",
         f"{moment(trace.start_ns):%Y-%m-%d %H:%M}" if trace.start_ns else "",
         shorten(trace.intent, 20),
         f"{trace.spans:,}",
-        f"{trace.input_tokens + trace.output_tokens:,}",
+        f"{tokens:,}" if tokens else "",
         f"{trace.seconds:.1f} s" if trace.seconds else "",
         ", ".join(text for text, present in problems.items() if present),
         shorten(trace.input, 32),

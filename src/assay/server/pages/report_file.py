@@ -23,11 +23,11 @@ MOST_CHARACTERS = 20_000_000
 _FOLD = 20_000
 
 
-def html_report(store: Store, report: Report, language: str = "en") -> str:
+def html_report(store: Store, report: Report) -> str:
     view = RunView(store, runs.find_run(store, report.run), report)
     style = (FOLDER / "static" / "app.css").read_text(encoding="utf-8")
-    transcripts = _transcripts(view, language)
-    template = templates(language).get_template("report_file.html")
+    transcripts = _transcripts(view)
+    template = templates("en").get_template("report_file.html")
     return template.render(
         view=view,
         style=Markup(style),
@@ -42,11 +42,11 @@ def _anchor(result: TrialResult) -> str:
     return f"t{digest(result.trace_id)[:12]}"
 
 
-def _transcripts(view: RunView, language: str) -> dict[str, Markup]:
+def _transcripts(view: RunView) -> dict[str, Markup]:
     """As many as fit: the failures, taking each cause in turn, and then the passes."""
     failures = [each for turn in zip_longest(*(cause.results for cause in view.causes)) for each in turn if each]
     passes = [result for row in view.grid for result in row.results if result.verdict == "pass"]
-    template, room = templates(language).get_template("report_trial.html"), MOST_CHARACTERS
+    template, room = templates("en").get_template("report_trial.html"), MOST_CHARACTERS
     drawn: dict[str, Markup] = {}
     for batch in pages([*failures, *passes][:MOST_TRANSCRIPTS], 20):
         for trial in runs.load_trials(view.store, view.run.id, [result.trace_id for result in batch]):
