@@ -121,9 +121,17 @@ def test_start_up_loads_nothing_heavy(code):
     assert set(loaded.split()).isdisjoint({"pydantic", "sqlalchemy", "numpy", "fastapi", "opentelemetry", "openai"})
 
 
-def test_report_files_are_written_though_the_reader_of_the_output_has_gone(tmp_path):
-    names = ["r.md", "r.xml", "r.html"]
-    command = [*ASSAY, "run", "--markdown", names[0], "--junit", names[1], "--html", names[2]]
-    with subprocess.Popen(command, cwd=project(tmp_path, "return 'ok'"), stdout=subprocess.PIPE) as process:
+@pytest.mark.parametrize(("answer", "code"), [("'ok'", 0), ("'no'", 1), ("assay.InfraError", 3)])
+@pytest.mark.parametrize("output", ["--json", "--all", "--junit=-"])
+def test_a_reader_that_has_gone_changes_neither_the_verdict_nor_the_files(tmp_path, answer, code, output):
+    project(tmp_path, f"print('thinking', flush=True); {'raise' if code == 3 else 'return'} {answer}")
+    command = [*ASSAY, "run", "--markdown", "r.md", output]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         process.stdout.close()
-    assert [name for name in names if not (tmp_path / name).exists()] == []
+    assert (process.returncode, (tmp_path / "r.md").exists()) == (code, True)
+
+
+def test_the_list_of_traces_marks_trials_and_claims_no_tokens(tmp_path):
+    run = assay_json("run", cwd=project(tmp_path, "return 'ok'"))["run"]
+    header, _, row = assay("traces", cwd=tmp_path).stdout.splitlines()[:3]
+    assert f"run {run[:8]}" in row and row[header.index("tokens") :].startswith(" " * len("tokens"))

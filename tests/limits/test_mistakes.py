@@ -74,11 +74,11 @@ def test_every_mistaken_command_gets_a_message(store, tmp_path, monkeypatch, cap
         assert stopped.value.code == 2 and "error" in capfd.readouterr().err.lower(), line
 
 
-def test_a_closed_pipe_is_left_quietly(store):
+def test_an_export_to_a_closed_pipe_ends_quietly(store):
     fill(store)
-    with subprocess.Popen([*ASSAY, "report", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*ASSAY, "export", "-o", "-"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 def keys(model):

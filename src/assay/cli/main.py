@@ -2,7 +2,9 @@
 
 import gc
 import importlib
+import io
 import sys
+from typing import Any, TextIO
 
 import typer
 
@@ -69,8 +71,26 @@ def build_app(chosen: str | None) -> typer.Typer:
     return app
 
 
+class _Pipe(io.FileIO):
+    """When a reader such as `head` has gone, an agent that prints must not fail, nor the exit code change."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outliving_its_reader(stream: TextIO) -> TextIO:
+    if stream.isatty() or stream.seekable():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+
+
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    sys.stdout, sys.stderr = (stream and _outliving_its_reader(stream) for stream in (sys.stdout, sys.stderr))
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="assay")
     except KeyboardInterrupt:

@@ -47,7 +47,6 @@ class Outputs:
         self.markdown, self.junit, self.html = (each.absolute() if each and each != _STDOUT else each for each in files)
 
     def show(self, value: Any, blocks: Callable[[], Iterable[Block]]) -> None:
-        """Files come before printing, which ends the process if a reader such as `head` has gone."""
         if self.markdown:
             write_output(self.markdown, markdown(blocks()))
         if self.as_json:

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -41,7 +40,8 @@ def replacing(path: Path, compress: bool) -> Iterator[IO[bytes]]:
 @contextmanager
 def _destination(path: Path) -> Iterator[IO[bytes]]:
     if path == STANDARD_OUTPUT:
-        yield sys.stdout.buffer
+        with open(1, "wb", closefd=False) as file:  # unlike the command's own output, this stops with its reader
+            yield file
     elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as file:
             yield file

@@ -38,7 +38,10 @@ def command(
 
             done = forward(opened, where, to)
         else:
-            done = exporting.export(opened, where, output, kind)
+            try:
+                done = exporting.export(opened, where, output, kind)
+            except BrokenPipeError:
+                raise typer.Exit from None
     if as_json:
         print_json(done)
     else:
