@@ -68,10 +68,12 @@ def rise(bets: Floats) -> Rise:
         return Rise(-np.inf, 0, 0)
     since = np.cumsum(bets[..., ::-1], axis=-1)
     best = since.max()
-    weights = np.exp(np.maximum(since - best, -60))
-    onset = bets.shape[-1] - 1 - int(weights.sum(axis=(0, 1)).argmax())
+    # Nearly every onset has lost too much to add anything.
+    near = np.flatnonzero(since > best - 20)
+    weights, rows = np.exp(since.ravel()[near] - best), bets.shape[-1]
+    onset = rows - 1 - int(np.bincount(near % rows, weights).argmax())
     evidence = best + np.log(weights.sum() / (bets.shape[0] * bets.shape[1]))
-    return Rise(float(evidence), onset, int(weights.sum(axis=(1, 2)).argmax()))
+    return Rise(float(evidence), onset, int(np.bincount(near // bets[0].size, weights).argmax()))
 
 
 class Shift(NamedTuple):

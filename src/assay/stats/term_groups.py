@@ -24,20 +24,34 @@ class TermIndex:
         counts[0] = 0
         kept = counts >= fewest
         self.ids, self.counts = np.flatnonzero(kept), counts[kept]
-        places = np.where(kept, np.cumsum(kept) - 1, -1).take(terms.ravel())
-        held = np.flatnonzero(places >= 0)
-        self.rows, self.terms = held // terms.shape[1], places[held]
+        # Each row's positions in `ids`, padded with one past the last.
+        self._lines = np.where(kept, np.cumsum(kept) - 1, len(self.ids)).astype(np.uint16).take(terms)
+        self._holders: dict[int, Ints] = {}
+
+    def holders(self, term: int) -> Ints:
+        """The rows with this term, which is a position in `ids`."""
+        if term not in self._holders:
+            self._holders[term] = np.flatnonzero(self._lines == term) // self._lines.shape[1]
+        return self._holders[term]
 
     def holding(self, terms: Sequence[int]) -> Flags:
-        """The rows with any of these terms, which are positions in `ids`."""
         found = np.zeros(self.size, bool)
         for term in terms:
-            found[self.rows[self.terms == term]] = True
+            found[self.holders(term)] = True
         return found
 
-    def sums(self, scores: Floats, first_row: int = 0) -> Floats:
-        start = np.searchsorted(self.rows, first_row)
-        return np.bincount(self.terms[start:], scores[self.rows[start:]], len(self.ids)).astype(float)
+    def sums(self, scores: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """For each term, the total score of those of these rows that hold it."""
+        spread = scores[rows].repeat(self._lines.shape[1])
+        return np.bincount(self._lines[rows].ravel(), spread, len(self.ids) + 1)[:-1].astype(float)
+
+    def moments(self, values: Floats, rows: Ints) -> Floats:
+        """The count, total and squares of these rows: for each term, and in the last column for all of them."""
+        lines, own = self._lines.take(rows, axis=0).ravel().astype(np.intp), values[rows]
+        spread = own.repeat(self._lines.shape[1])
+        found = np.array([np.bincount(lines, each, len(self.ids) + 1) for each in (None, spread, spread**2)], float)
+        found[:, -1] = len(own), own.sum(), own @ own
+        return found
 
     def surprise(self) -> Floats:
         """What it costs, in nats, to name each term: common ones are the likelier names for a group."""
@@ -50,29 +64,30 @@ def split_by_terms(index: TermIndex, values: Floats, strata: Ints) -> Ints:
     strata, count = strata.copy(), int(strata.max()) + 1
     values = centred(values, strata)
     least_gain = 2 * log(len(index.ids) + 1) + 1
-    pending, last = np.unique(strata).tolist(), count + _MOST_SPLITS
+    used, last = np.flatnonzero(np.bincount(strata)).tolist(), count + _MOST_SPLITS
+    pending = [(stratum, index.moments(values, np.flatnonzero(strata == stratum))) for stratum in used]
     while pending and count < last and len(index.ids):
-        inside = strata == (stratum := pending.pop(0))
-        gains = _gains(index, values, inside)
-        if gains.max() > least_gain:
-            strata[inside & index.holding([int(gains.argmax())])] = count
-            pending += [stratum, count]
+        stratum, moments = pending.pop(0)
+        gains = _gains(moments)
+        if gains[best := int(gains.argmax())] > least_gain:
+            moved = (holders := index.holders(best))[strata[holders] == stratum]
+            strata[moved], theirs = count, index.moments(values, moved)
+            pending += [(stratum, moments - theirs), (count, theirs)]
             count += 1
     return strata
 
 
-def _gains(index: TermIndex, values: Floats, inside: Flags) -> Floats:
+def _gains(moments: Floats) -> Floats:
     """Squared z of each term's mean. A term's own spread counts too, or two rare events would be a group."""
-    own = values[inside]
-    if len(own) < 2 * _FEWEST or (variance := own.var()) < 1e-9:
+    size, all_total, all_squares = moments[:, -1].tolist()
+    if size < 2 * _FEWEST or (variance := all_squares / size - (all_total / size) ** 2) < 1e-9:
         return np.zeros(1)
-    entries = np.flatnonzero(inside[index.rows])
-    terms, spreads = index.terms[entries], values[index.rows[entries]] - own.mean()
-    n, total, squares = (np.bincount(terms, weights, len(index.ids)) for weights in (None, spreads, spreads**2))
-    usable = (n >= _FEWEST) & (n <= len(own) - _FEWEST)
+    n, total, squares = moments[:, :-1]
+    usable = (n >= _FEWEST) & (n <= size - _FEWEST)
     n = np.where(usable, n, 1)
-    spread = np.maximum(variance, (variance + squares / n - (total / n) ** 2) / 2)
-    gains: Floats = usable * total**2 / (spread * n * (1 - n / len(own)))
+    mean = total / n
+    spread = np.maximum(variance, (variance + squares / n - mean**2) / 2)
+    gains: Floats = usable * (mean - all_total / size) ** 2 * n / (spread * (1 - n / size))
     return gains
 
 
@@ -114,16 +129,18 @@ class Cover(NamedTuple):
 
 def cover(index: TermIndex, scores: Floats, first_row: int) -> Cover:
     """The few terms whose rows, from `first_row` on, hold most of the score. Each must pay for its own naming."""
-    remaining, surprise = scores.copy(), index.surprise()
+    surprise = index.surprise()
+    totals, taken = index.sums(scores, slice(first_row, None)), np.arange(index.size) < first_row
     terms: list[int] = []
     cost = score = 0.0
     while len(terms) < _MOST_TERMS and len(index.ids):
         prices = surprise - log(len(terms) + 1) + log(2)
-        gains = index.sums(remaining, first_row) - prices
+        gains = totals - prices
         best = int(gains.argmax())
         if terms and gains[best] <= 0:
             break
         terms.append(best)
         cost, score = cost + float(prices[best]), score + float(gains[best])
-        remaining[index.holding([best])] = 0
+        rows = (holders := index.holders(best))[~taken[holders]]
+        totals, taken[rows] = totals - index.sums(scores, rows), True
     return Cover(terms, cost, score if terms else -np.inf)

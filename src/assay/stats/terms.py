@@ -16,47 +16,10 @@ _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 _ASCII_WORD = re.compile("[a-z]{2,}")
 _PARTICLES = re.compile("[的了吗呢吧啊]")
 _FILLERS = frozenset(
-    [
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "could",
-        "did",
-        "do",
-        "does",
-        "for",
-        "from",
-        "has",
-        "have",
-        "in",
-        "is",
-        "it",
-        "me",
-        "my",
-        "of",
-        "on",
-        "or",
-        "our",
-        "please",
-        "that",
-        "the",
-        "this",
-        "to",
-        "us",
-        "was",
-        "we",
-        "were",
-        "will",
-        "with",
-        "would",
-        "you",
-        "your",
-    ]
+    _ASCII_WORD.findall(
+        "an and are as at be by can could did do does for from has have in is it me my of on or our please that the "
+        "this to us was we were will with would you your"
+    )
 )
 
 
@@ -75,7 +38,7 @@ def terms(text: str) -> list[str]:
     return kept if len(kept) <= MOST_TERMS else kept[: MOST_TERMS // 2] + kept[-MOST_TERMS // 2 :]
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**13)
 def term_id(term: str) -> int:
     """Never 0, and the same in every process."""
     return zlib.crc32(term.encode(errors="replace")) % (TERM_IDS - 1) + 1

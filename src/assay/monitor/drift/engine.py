@@ -33,7 +33,7 @@ class DriftEngine:
 
     def flush(self) -> list[Alert]:
         """Looks at what has come, without waiting for a whole block of traces."""
-        return [alert for agent in self._agents.values() for alert in agent.step(len(self._agents) > 1)]
+        return [alert for agent in self._agents.values() for alert in agent.step(len(self._agents) > 1, whole=True)]
 
     def close(self, alert_id: str, accept: bool) -> None:
         for agent in self._agents.values():

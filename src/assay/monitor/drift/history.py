@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, compress
 from math import log
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -33,12 +32,8 @@ _ROW = np.dtype(
         ("terms", "u2", MOST_TERMS),
     ]
 )
-Question = list[int]
+Pair = tuple[str, str]
 SavedRow = tuple[str, int, int]
-
-
-def question(observation: Observation) -> Question:
-    return [term_id(term) for term in terms(observation.text)]
 
 
 class Kept(Struct, gc=False):
@@ -50,18 +45,29 @@ class Kept(Struct, gc=False):
     intent: str
     text: str
     failed_tools: tuple[str, ...]
-    setup: tuple[tuple[str, str], ...]
+    setup: tuple[Pair, ...]
 
     @classmethod
     def of(cls, seen: Observation) -> "Kept":
-        pairs = ("the model", seen.model), ("the version", seen.version), *seen.setup.items()
-        labels = _shared(seen.agent), _shared(seen.intent)
-        return cls(seen.trace_id, seen.time_ns, *labels, seen.text, seen.failed_tools, tuple(map(_shared, pairs)))
+        labels = _shared(seen.agent, seen.intent, seen.model, seen.version, *seen.setup.items())
+        return cls(seen.trace_id, seen.time_ns, labels[0], labels[1], seen.text, seen.failed_tools, labels[2])
 
 
-@lru_cache(maxsize=4096)
-def _shared(value: Any) -> Any:
-    return value
+@lru_cache(maxsize=1024)
+def _shared(agent: str, intent: str, model: str, version: str, *setup: Pair) -> tuple[str, str, tuple[Pair, ...]]:
+    return agent, intent, (("the model", model), ("the version", version), *setup)
+
+
+class Entry(Struct, gc=False):
+    """A trace on its way into a history, with what both of an agent's histories need worked out once."""
+
+    observation: Observation
+    kept: Kept
+    terms: list[int]
+
+    @classmethod
+    def of(cls, seen: Observation) -> "Entry":
+        return cls(seen, Kept.of(seen), list(set(map(term_id, terms(seen.text)))))
 
 
 class Group(Struct, frozen=True, omit_defaults=True):
@@ -108,20 +114,20 @@ class History:
         """From the last rows alone, so that one trace with a wrong clock is soon forgotten."""
         return int(self.rows["time_ns"][-16:].max())
 
-    def add(self, observations: Sequence[Observation], questions: Sequence[Question]) -> Ints:
+    def add(self, entries: Sequence[Entry]) -> Ints:
         """Returns the new rows' places."""
-        start, end = len(self), len(self) + len(observations)
+        observations = [each.observation for each in entries]
+        start, end = len(self), len(self) + len(entries)
         if end > len(self._rows):
             self._rows, self._values = (
                 np.resize(each, (end * 4 // 3, *each.shape[1:])) for each in (self._rows, self._values)
             )
         values = self._encode(observations)
         self._values[start:end] = values
-        block, padded = self._rows[start:end], np.zeros((len(questions), MOST_TERMS), np.uint16)
-        for line, ids in zip(padded, questions, strict=True):
-            line[: len(ids)] = ids
-        self.width = max(self.width, *map(len, questions))
-        block["terms"], block["parked"] = padded, 0
+        block, lengths = self._rows[start:end], [len(each.terms) for each in entries]
+        block["terms"], block["parked"], self.width = 0, 0, max(self.width, *lengths)
+        filled = np.arange(MOST_TERMS) < np.array(lengths)[:, None]
+        block["terms"][filled] = list(chain.from_iterable(each.terms for each in entries))
         block["time_ns"] = [each.time_ns for each in observations]
         block["asker"] = [zlib.crc32((each.user or each.conversation).encode()) for each in observations]
         block["sees_tools"] = [self.of_labels or each.tools is not None for each in observations]
@@ -129,7 +135,7 @@ class History:
             block[label] = [self._code(label, getattr(each, label)) for each in observations]
         block["number"] = [self._count(code) for code in block["intent"].tolist()]
         self._places.update({each.trace_id: start + place for place, each in enumerate(observations)})
-        self.observations += map(Kept.of, observations)
+        self.observations += [each.kept for each in entries]
         return np.arange(start, end)
 
     def amend(self, observation: Observation) -> tuple[int, Flags] | None:
@@ -156,7 +162,8 @@ class History:
         for name in sorted(set(chain(names, *events)) - self.columns.keys()):
             self._add_column(name)
         # One more column takes the signals that are over their family's limit.
-        values, column = np.tile([*self._absent, 0], (len(own), 1)), self.columns.get
+        values, column = np.zeros((len(own), len(self._absent) + 1)), self.columns.get
+        values[:, :-1] = self._absent
         values[[not self.of_labels and each.tools is None for each in observations]] = np.nan
         lines = np.arange(len(own))
         values[lines.repeat(list(map(len, events))), [column(name, -1) for name in chain(*events)]] = 1
@@ -182,7 +189,7 @@ class History:
 
     def log_share(self, signal: str, places: Ints) -> float:
         """The signal's part of the false-alarm budget, in one direction. What never varies here needs none."""
-        values = self.values[places[-_RECENT_UNLABELLED:]]
+        values = self.values[places[-_RECENT_UNLABELLED:], : len(self.columns)]
         varies = np.fmax.reduce(values) > np.fmin.reduce(values)
         kinds = Counter(family(name) for name, column in self.columns.items() if varies[column] or name == signal)
         own, labels = family(signal), FAMILIES["intent"].share
@@ -198,8 +205,7 @@ class History:
     def tool_marks(self, places: Ints) -> Floats:
         """One number for each row, which differs with the tools that it called."""
         tools = [column for name, column in self.columns.items() if name.startswith("tool:")]
-        called = np.nan_to_num(self.values[np.ix_(places, np.array(tools, np.intp))])
-        marks: Floats = called @ np.cos(2.4 * np.arange(len(tools)))
+        marks: Floats = ((self.values[:, tools] > 0) @ np.cos(2.4 * np.arange(len(tools))))[places]
         return marks
 
     def members(self, group: Group) -> Flags:
@@ -240,7 +246,7 @@ class History:
     def restore(self, saved: list[SavedRow], observations: Mapping[str, Observation]) -> None:
         if kept := [row for row in saved if row[0] in observations]:
             ids, numbers, parked = zip(*kept, strict=True)
-            self.add([observations[id] for id in ids], [question(observations[id]) for id in ids])
+            self.add([Entry.of(observations[id]) for id in ids])
             self.rows["number"], self.rows["parked"] = numbers, parked
             for code, number in zip(self.rows["intent"].tolist(), numbers, strict=True):
                 self.counts[code] = number

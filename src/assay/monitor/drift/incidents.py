@@ -1,6 +1,7 @@
 """One agent's drift, kept to one alert for each incident."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 
 import numpy as np
 from msgspec import Struct
@@ -9,13 +10,16 @@ from assay.core.times import moment
 from assay.monitor.alert import Alert
 from assay.monitor.drift.examine import Finding, series_of
 from assay.monitor.drift.explain import explain
-from assay.monitor.drift.history import Group, History, SavedRow, question
+from assay.monitor.drift.history import Entry, Group, History, SavedRow
 from assay.monitor.drift.locate import Located, locate, moved_signals, movement
 from assay.monitor.drift.watch import Watch
 from assay.monitor.signals import Observation
 from assay.stats.detectors import rise
 
 _BLOCK, _WARY_BLOCK, _BLOCK_NS = 16, 2, 600 * 10**9
+# Most of a block's cost is fixed. Where traces come fast enough for that to matter, a second is not long to wait.
+_BUSY_AFTER, _BUSY_NS, _BUSY_FACTOR = 2000, 10**9, 16
+_LABELS_BLOCK = 128
 _ALIKE = 3
 
 
@@ -43,7 +47,8 @@ class AgentDrift:
         self.incidents: list[Incident] = []
         self._opened = 0
         self._block: dict[str, Observation] = {}
-        self._block_ns = 0
+        self._block_ns = self._seen = 0
+        self._labelled: list[Entry] = []
 
     def add(self, observation: Observation) -> bool:
         """Returns whether it is time to `step`."""
@@ -51,7 +56,10 @@ class AgentDrift:
             self._block_ns = observation.time_ns
         self._block[observation.trace_id] = observation
         size = _WARY_BLOCK if self.watches[0].wary or self.watches[1].wary else _BLOCK
-        return len(self._block) >= size or observation.time_ns - self._block_ns > _BLOCK_NS
+        waited = observation.time_ns - self._block_ns
+        if self._seen > _BUSY_AFTER and abs(waited) < _BUSY_NS:
+            size *= _BUSY_FACTOR
+        return len(self._block) >= size or waited > _BLOCK_NS
 
     def amend(self, observation: Observation) -> None:
         if observation.trace_id in self._block:
@@ -59,17 +67,22 @@ class AgentDrift:
         else:
             self.watches[0].amend(observation)
 
-    def step(self, name_agent: bool) -> Iterator[Alert]:
-        """Yields alerts that are new or have changed."""
-        block, self._block = list(self._block.values()), {}
-        questions = [question(each) for each in block]
-        labelled = [(each, ids) for each, ids in zip(block, questions, strict=True) if each.intent]
+    def step(self, name_agent: bool, whole: bool = False) -> Iterator[Alert]:
+        """Yields alerts that are new or have changed. Unless `whole`, the labels may be left for a later step."""
+        signals, labels = self.watches
+        block, self._block = list(map(Entry.of, self._block.values())), {}
+        self._seen += len(block)
+        self._labelled += [each for each in block if each.kept.intent]
         if block:
-            self.watches[0].add(block, questions)
-        if labelled:
-            self.watches[1].add(*zip(*labelled, strict=True))
-        for watch in reversed(self.watches):
-            for finding in watch.findings():
+            signals.add(block)
+        findings = signals.findings()
+        first = list(islice(findings, 1))
+        # A change of labels moves other signals too, so it has the first turn to be named.
+        if self._labelled and (whole or first or labels.wary or len(self._labelled) >= _LABELS_BLOCK):
+            labels.add(self._labelled)
+            self._labelled = []
+        for watch, found in ((labels, labels.findings()), (signals, chain(first, findings))):
+            for finding in found:
                 yield self._take(watch, finding, name_agent)
 
     def _take(self, watch: Watch, finding: Finding, name_agent: bool) -> Alert:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from assay.monitor.drift.examine import Finding, examine, series_of
-from assay.monitor.drift.history import Group, History, Question
+from assay.monitor.drift.history import Entry, Group, History
 from assay.monitor.drift.screen import Screen, Suspicion
 from assay.monitor.signals import Observation, family
 
@@ -31,11 +31,11 @@ class Watch:
         self._screen = Screen(self.history)
         self._waiting: dict[Suspicion, None] = {}
 
-    def add(self, observations: Sequence[Observation], questions: Sequence[Question]) -> None:
+    def add(self, entries: Sequence[Entry]) -> None:
         self.history.thin()
-        self._suspect(self._screen.update(self.history.add(observations, questions)))
-        self._credit = min(self._credit + _ROWS_A_TRACE * len(observations), _MOST_SAVED)
-        self._seen += len(observations)
+        self._suspect(self._screen.update(self.history.add(entries)))
+        self._credit = min(self._credit + _ROWS_A_TRACE * len(entries), _MOST_SAVED)
+        self._seen += len(entries)
         if self._seen // _ROUND > self._rounds:
             self._rounds += 1
             self._screen.relax()
