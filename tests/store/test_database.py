@@ -131,3 +131,15 @@ def test_a_postgresql_failure_is_explained_without_the_password(postgres):
         with pytest.raises(InputError, match=message) as caught:
             Store(url)
         assert PASSWORD not in str(caught.value)
+
+
+def test_a_write_that_is_flushed_later_leaves_the_next_one_as_safe_as_ever(store):
+    levels = []
+    for number, flush in enumerate([False, True, False]):
+        with store.write(flush) as connection:
+            insert_rows(connection, run_tasks, [("run", f"t{number}", number, b"{}")])
+            levels.append(connection.scalar(text("PRAGMA synchronous")))
+    store.flush()
+    with Store() as other, other.read() as connection:
+        assert connection.scalars(select(run_tasks.c.position)).all() == [0, 1, 2]
+    assert levels == [1, 2, 1]

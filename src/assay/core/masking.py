@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -27,6 +27,12 @@ def masked_json(value: Any) -> bytes:
     if not masker.suspects(data):
         return data
     return msgspec.json.encode(masker.value(msgspec.json.decode(data)))
+
+
+def masked_each(values: Sequence[Any]) -> list[bytes]:
+    """`masked_json` of each value. Most hold no secret, which one search shows for them all."""
+    encoded = list(map(msgspec.json.encode, values))
+    return list(map(masked_json, values)) if _masker().suspects(b"\n".join(encoded)) else encoded
 
 
 def add_secret(secret: str) -> None:

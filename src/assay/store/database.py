@@ -4,7 +4,8 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from assay.core.errors import InfraError, InputError
 from assay.store import schema
-from assay.store.backends import backend_for
+from assay.store.backends import FILE_NAME, Sqlite, backend_for
 
 _MAX_PARAMETERS = 30_000
 # What a database says when the location that was given is at fault.
@@ -28,6 +29,10 @@ _USERS_TO_MEND = (
     "permission denied",
     "invalid connection option",
 )
+
+# For these types the driver looks for an adapter, and not finding one costs more than storing the value.
+for _kind, _as_it_is in ((bytes, bytes), (bool, int), (type(None), lambda _: None)):
+    sqlite3.adapters.setdefault((_kind, sqlite3.PrepareProtocol), _as_it_is)
 
 
 class Store:
@@ -73,16 +78,28 @@ class Store:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction, on disk when the block ends. No other writer runs meanwhile, in any process."""
+    def write(self, flush: bool = True) -> Iterator[Connection]:
+        """One transaction, on disk when the block ends. No other writer runs meanwhile, in any process.
+
+        Without `flush` it outlives the process at once, but a power cut only after `Store.flush`.
+        """
         if not self._writing.acquire(timeout=self._wait):
             raise InfraError(f"the store {self.name} cannot be used: database is locked")
         try:
             with self._explained(), self.engine.begin() as connection:
+                if is_sqlite(connection) and connection.info.get("flush", True) != flush:
+                    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
+                    connection.info["flush"] = flush
                 self.backend.begin_writing(connection)
                 yield connection
         finally:
             self._writing.release()
+
+    def flush(self) -> None:
+        """What `synchronous=FULL` adds to a commit, while others go on writing. SQLite keeps no locks on this file."""
+        if isinstance(self.backend, Sqlite):
+            with suppress(FileNotFoundError), (self.backend.folder / f"{FILE_NAME}-wal").open("rb+") as log:
+                os.fsync(log)
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[bool]:
@@ -125,14 +142,15 @@ def insert_rows(
     if not rows:
         return
     width = len(table.columns)
-    head = f'INSERT INTO "{table.name}" ("' + '","'.join(table.columns.keys()) + '") VALUES '
+    head = f'INTO "{table.name}" ("' + '","'.join(table.columns.keys()) + '") VALUES '
     tail = f" ON CONFLICT {on_conflict or 'DO NOTHING'}" if skip_known or on_conflict else ""
     if not is_sqlite(connection):
-        connection.exec_driver_sql(f"{head}({','.join(['%s'] * width)}){tail}", list(rows))
+        connection.exec_driver_sql(f"INSERT {head}({','.join(['%s'] * width)}){tail}", list(rows))
         return
     # Many rows go in one statement, since the driver gives up the GIL at each.
+    # An error undoes the whole transaction, so OR FAIL spares SQLite a temporary file for undoing the one statement.
     marks = f"({','.join('?' * width)})"
     for start in range(0, len(rows), per_statement := _MAX_PARAMETERS // width):
         batch = rows[start : start + per_statement]
-        statement = f"{head}{','.join([marks] * len(batch))}{tail}"
-        connection.exec_driver_sql(statement, tuple([value for row in batch for value in row]))
+        statement = f"INSERT OR FAIL {head}{','.join([marks] * len(batch))}{tail}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
