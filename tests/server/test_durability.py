@@ -27,12 +27,12 @@ SPANS = 3
 class Load:
     """Sends batches of new traces from several threads, and notes what became of each."""
 
-    def __init__(self):
+    def __init__(self, senders=4, traces=10):
         self.acknowledged, self.refusals = [], []
-        self._numbers = itertools.count(step=10)
+        self._senders, self._traces, self._numbers = senders, traces, itertools.count(step=traces)
 
     def send(self, server):
-        batch = range(first := next(self._numbers), first + 10)
+        batch = range(first := next(self._numbers), first + self._traces)
         try:
             answer = server.export(export_request(batch, SPANS, f"load {os.urandom(500).hex()}"))
         except httpx.TransportError:
@@ -51,7 +51,7 @@ class Load:
                 self.send(server)
 
         with ThreadPoolExecutor(4) as pool:
-            senders = [pool.submit(keep_sending, server) for server in (servers * 4)[:4]]
+            senders = [pool.submit(keep_sending, server) for server in (servers * 4)[: self._senders]]
             try:
                 yield
             finally:
@@ -82,6 +82,14 @@ def test_stopping_a_server_under_load_while_another_shares_its_store(any_store, 
     load.check(any_store)
 
 
+def test_killing_a_server_that_answers_a_lone_sender_before_it_indexes(any_store):
+    load = Load(senders=1, traces=100)
+    with Server("--no-monitor") as server, load.on(server):
+        load.wait_for_more()
+        server.process.kill()
+    load.check(any_store)
+
+
 def test_a_locked_database_gives_503_and_bounds_what_waits(store):
     load = Load()
     large = export_request([10**6], text="x" * 20 * 2**20)
@@ -108,9 +116,10 @@ def small_disk(tmp_path):
     return folder, prefix
 
 
-def test_a_full_disk_gives_503_until_there_is_room(small_disk, tmp_path):
+@pytest.mark.parametrize(("senders", "traces"), [(4, 10), (1, 40)])
+def test_a_full_disk_gives_503_until_there_is_room(small_disk, tmp_path, senders, traces):
     folder, prefix = small_disk
-    load = Load()
+    load = Load(senders, traces)
     with Server("--no-monitor", "--store", folder, prefix=prefix) as server:
         disk = Path(f"/proc/{server.process.pid}/root{folder}")
         (disk / "ballast").write_bytes(bytes(3 * 2**20))

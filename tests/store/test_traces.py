@@ -11,10 +11,22 @@ from assay.core.notes import feedback_span
 from assay.core.span import Message, Span, Usage
 from assay.core.trace import Trace
 from assay.store.aggregates import aggregate
+from assay.store.copying import copy_store
 from assay.store.database import Store
+from assay.store.erasure import erase
 from assay.store.listing import PRODUCTION, TraceFilter, changed_since, list_traces, load_summaries
 from assay.store.tables.traces import trace_parts
-from assay.store.traces import add_entries, add_spans, catch_up, find_trace, insert_trial_traces, load_traces, prepare
+from assay.store.traces import (
+    add_entries,
+    add_spans,
+    append_entries,
+    catch_up,
+    find_trace,
+    index_appended,
+    insert_trial_traces,
+    load_traces,
+    prepare,
+)
 from tests.support.traces import NOON, conversation_spans, simple_trace
 
 
@@ -77,6 +89,28 @@ def test_size_is_linear_in_turns_with_one_span_a_batch(store, defer):
     short = stored_bytes(40)
     assert stored_bytes(80) - short < 2.5 * short
     assert list_traces(store).spans == 120
+
+
+def test_appended_spans_are_indexed_once_whoever_comes_first(any_store, tmp_path):
+    def appended(name):
+        entries = [prepare(simple_trace(name, input=f"a broken {name}"))]
+        append_entries(any_store, entries)
+        return entries
+
+    def found(store, text):
+        return [each.id for each in list_traces(store, TraceFilter(search=text)).traces]
+
+    index_appended(any_store, appended("mug"))
+    assert catch_up(any_store) == 0
+    listed_first, erased_first = appended("cup"), appended("jug")
+    erase(any_store, trace="jug")
+    index_appended(any_store, listed_first + erased_first + appended("mug"))
+    one_by_one(any_store, "cup", [Span("late", "step", "step", "r", NOON + 9, output="glued")])
+    with Store(tmp_path / "copy") as copy:
+        copy_store(any_store, copy)
+        for store in (any_store, copy):
+            assert (list_traces(store).total, list_traces(store).spans) == (2, 7)
+            assert [found(store, word) for word in ("mug", "cup", "glued", "jug")] == [["mug"], ["cup"], ["cup"], []]
 
 
 @pytest.mark.parametrize("trial_first", [True, False])

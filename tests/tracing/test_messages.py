@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from assay.core.span import Attachment, Message, ToolRequest, Usage
 from assay.tracing.messages import find_messages, read_messages, read_reply
+from assay.tracing.prompts import from_json
 from assay.tracing.usage import read_usage
 
 ARGS, TEXT = {"order": "A1"}, '{"order": "A1"}'
@@ -208,3 +209,25 @@ def test_cached_tokens_are_counted_once_in_every_dialect(usage):
 def test_geminis_thoughts_are_output_and_no_count_is_no_usage():
     assert read_usage({"candidates_token_count": 5, "thoughts_token_count": 7}) == Usage(0, 12, reasoning_tokens=7)
     assert read_usage({"usage": None, "input": "Hi"}) is None
+
+
+_texts = st.sampled_from(["", "hi", " {}", '{"a": 1}', "[1]", '[{"type": "text", "text": "x"}]'])
+_values = _texts | st.none() | st.just({"a": 1}) | st.just([1])
+_parts = st.one_of(
+    st.fixed_dictionaries({"type": st.just("text"), "content": _values}),
+    st.fixed_dictionaries(
+        {"type": st.just("tool_call"), "name": _texts}, optional={"id": _values, "arguments": _values}
+    ),
+    st.fixed_dictionaries({"type": st.just("tool_call_response"), "response": _values}, optional={"id": _values}),
+)
+
+
+@settings(max_examples=600, derandomize=True, deadline=None)
+@given(
+    st.fixed_dictionaries(
+        {"role": st.sampled_from(["system", "user", "assistant", "tool"]), "parts": st.lists(_parts, max_size=2)},
+        optional={"finish_reason": st.sampled_from([None, "stop", "tool_calls"])},
+    )
+)
+def test_the_short_cut_for_standard_messages_agrees_with_the_full_reader(message):
+    assert from_json(json.dumps([message]), "user", {}) == read_messages([message])

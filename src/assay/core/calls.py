@@ -35,17 +35,21 @@ def derive_calls(steps: Sequence[Span], ancestors: Callable[[Span], Iterable[Spa
     calls: list[ToolCall] = []
     waiting: defaultdict[str, list[ToolCall]] = defaultdict(list)
     by_span: dict[str, ToolCall] = {}
+    tool_around: dict[str | None, Span | None] = {}
     step, busy_until = -1, 0
     for span in steps:
         if span.kind == "model":
-            _take_results(span.prompt, waiting)
+            if any(waiting.values()):
+                _take_results(span.prompt, waiting)
             if span.reply and span.reply.tool_calls:
                 step += 1
                 for request in span.reply.tool_calls:
                     calls.append(_requested(request, span, step))
                     waiting[request.name].append(calls[-1])
         elif span.kind == "tool":
-            outer = next((each for each in ancestors(span) if each.kind == "tool"), None)
+            if span.parent_id not in tool_around:
+                tool_around[span.parent_id] = next((each for each in ancestors(span) if each.kind == "tool"), None)
+            outer = tool_around[span.parent_id]
             if outer and outer.name == span.name and outer.id in by_span and not _contradicts(by_span[outer.id], span):
                 # A framework and the tool's own decorator both reported this one call. A second within it is a retry.
                 call = by_span[span.id] = by_span.pop(outer.id)
@@ -72,6 +76,8 @@ def _claim(waiting: list[ToolCall], span: Span) -> ToolCall | None:
     """Ids repeat in real logs, so the latest request wins, and an id only chooses within it."""
     if not waiting:
         return None
+    if len(waiting) == 1 and waiting[0].arguments == span.input:
+        return waiting.pop()
     latest = [call for call in waiting if call.step == waiting[-1].step]
     chosen = (
         next((call for call in latest if call.id and call.id == span.call_id), None)
@@ -93,15 +99,13 @@ def _arguments(call: ToolCall, span: Span) -> Any:
 def _contradicts(call: ToolCall, span: Span) -> bool:
     """A span that ran with other values is a call of its own, or a grader would never see them."""
     asked, ran = call.arguments, span.input
-    if asked is ran or not (isinstance(asked, dict) and isinstance(ran, dict)):
+    if asked is ran or asked == ran or not (isinstance(asked, dict) and isinstance(ran, dict)):
         return False
     return any(ran[key] != value and str(ran[key]) != str(value) for key, value in asked.items() if key in ran)
 
 
 def _take_results(prompt: Sequence[Message], waiting: dict[str, list[ToolCall]]) -> None:
     """Where tools are not instrumented, the next prompt is the only record of their results."""
-    if not any(waiting.values()):
-        return
     for message in new_messages(prompt):
         if message.role != "tool":
             continue

@@ -16,7 +16,7 @@ def innermost(spans: Sequence[Span], ancestors: Ancestors) -> list[Span]:
         return list(spans)
     outer: set[str] = set()
     walked: set[tuple[str, bool]] = set()
-    for span in spans:
+    for span in {span.parent_id: span for span in spans}.values():  # siblings have the same ancestors
         delegated = False  # a model span that stays open while its tool runs a sub-agent is still a call of its own
         for ancestor in ancestors(span):
             if (ancestor.id, delegated) in walked:

@@ -54,18 +54,17 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def sum(cls, parts: Iterable["Usage"]) -> "Usage":
         """One unpriced call leaves the whole cost unknown: a partial sum would pass for the total."""
-        used = [part for part in parts if part.total_tokens or part.cost is not None]
-        if not used:
-            return cls()
-        costs = [part.cost for part in used if part.cost is not None]
-        return cls(
-            sum(part.input_tokens for part in used),
-            sum(part.output_tokens for part in used),
-            sum(part.cache_read_tokens for part in used),
-            sum(part.cache_write_tokens for part in used),
-            sum(part.reasoning_tokens for part in used),
-            sum(costs) if len(costs) == len(used) else None,
-        )
+        tokens_in = tokens_out = read = written = reasoning = 0
+        costs: list[Any] = []
+        for part in parts:
+            if part.input_tokens + part.output_tokens or part.cost is not None:
+                tokens_in += part.input_tokens
+                tokens_out += part.output_tokens
+                read += part.cache_read_tokens
+                written += part.cache_write_tokens
+                reasoning += part.reasoning_tokens
+                costs.append(part.cost)
+        return cls(tokens_in, tokens_out, read, written, reasoning, sum(costs) if costs and None not in costs else None)
 
 
 class Event(Struct, omit_defaults=True):

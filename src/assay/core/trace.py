@@ -49,7 +49,10 @@ class Trace:
     @cached_property
     def root(self) -> Span | None:
         """None while the root has not arrived."""
-        return next((span for span in self.spans if span.parent_id is None), None)
+        for span in self.spans:
+            if span.parent_id is None:
+                return span
+        return None
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -59,7 +62,8 @@ class Trace:
             resource = (self.root or self.spans[0]).resource
             merged = {label: str(resource[key]) for key, label in _SERVICE_LABELS.items() if resource.get(key)}
         for span in reversed(self.spans):
-            merged.update(span.labels)
+            if span.labels:
+                merged.update(span.labels)
         return merged | self.root.labels if self.root else merged
 
     @property
@@ -159,7 +163,7 @@ class Trace:
 
     @property
     def end_ns(self) -> int:
-        return max((span.end_ns for span in self.spans), default=0)
+        return max([span.end_ns for span in self.spans], default=0)
 
     @property
     def seconds(self) -> float:

@@ -8,9 +8,9 @@ import signal
 import subprocess
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from assay.core.errors import InfraError, InputError, describe
@@ -22,6 +22,7 @@ from assay.store.merging import compact
 Signal = Literal["traces", "logs"]
 
 MAX_REQUEST_BYTES = 64 * 2**20
+_TRACES_A_PIECE = 6
 ENCODINGS: dict[str, Callable[[bytes], bytes]] = {
     "identity": lambda body: body,
     "gzip": lambda body: gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_REQUEST_BYTES + 1),
@@ -40,24 +41,32 @@ class Export(NamedTuple):
     encoding: str = "identity"
 
 
-@dataclass
-class Packed:
-    """`traces` hold each one's id, number of spans and stored bytes. `reason` is that of the first rejection."""
+class Packed(NamedTuple):
+    """A trace as it is stored."""
 
-    traces: list[tuple[str, int, bytes]] = field(default_factory=list)
-    rejected: int = 0
+    trace_id: str
+    spans: int
+    data: bytes
+
+
+@dataclass
+class Rejected:
+    """`reason` is that of the first."""
+
+    spans: int = 0
     reason: str = ""
 
-    def add(self, trace: Trace, personal: PersonalData | None) -> None:
-        try:
-            spans = compact(trace.received)
-            self.traces.append((trace.id, len(spans), codec.pack(personal.mask_spans(spans) if personal else spans)))
-        except Exception as error:  # one trace must not cost the others
-            self.reject(len(trace.received), error)
+    @classmethod
+    def because(cls, spans: int, error: Exception) -> "Rejected":
+        return cls(spans, describe(error)[:300])
 
-    def reject(self, spans: int, error: Exception) -> None:
-        self.rejected += spans
-        self.reason = self.reason or describe(error)[:300]
+
+def pack(trace: Trace, personal: PersonalData | None) -> Packed | Rejected:
+    try:
+        spans = compact(trace.received)
+        return Packed(trace.id, len(spans), codec.pack(personal.mask_spans(spans) if personal else spans))
+    except Exception as error:  # one trace must not cost the others
+        return Rejected.because(len(trace.received), error)
 
 
 class Decoder:
@@ -71,7 +80,8 @@ class Decoder:
         command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pipesize=2**20)
 
-    def decode(self, export: Export) -> Packed:
+    def decode(self, export: Export) -> Iterator[Packed | Rejected]:
+        """Yields each trace while the process is at the next. It must be read to its end."""
         if self._process.poll() is not None:
             self.close()
             self._start()
@@ -79,20 +89,20 @@ class Decoder:
         try:
             pickle.dump((export, self._personal), self._process.stdin)
             self._process.stdin.flush()
-            answer: Packed | InputError = pickle.load(self._process.stdout)
+            while isinstance(answer := pickle.load(self._process.stdout), list):
+                yield from answer
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
             raise InfraError("the process that decodes requests ended, and will be started again") from error
         if isinstance(answer, InputError):
             raise answer
-        return answer
 
     def close(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 
 
-def _decode(export: Export, personal: PersonalData | None) -> Packed:
+def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Packed | Rejected]]:
     from assay.tracing.otlp import read_json, read_protobuf
 
     try:
@@ -102,10 +112,9 @@ def _decode(export: Export, personal: PersonalData | None) -> Packed:
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge(f"a request is at most {MAX_REQUEST_BYTES >> 20} MiB once decompressed")
     decoded = read_json(body) if export.is_json else read_protobuf(body, export.signal)
-    packed = Packed([], decoded.rejected, decoded.reason)
-    for trace in decoded.traces:
-        packed.add(trace, personal)
-    return packed
+    for start in range(0, len(decoded.traces), _TRACES_A_PIECE):
+        yield [pack(trace, personal) for trace in decoded.traces[start : start + _TRACES_A_PIECE]]
+    yield [Rejected(decoded.rejected, decoded.reason)]
 
 
 def main() -> None:
@@ -117,7 +126,10 @@ def main() -> None:
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb") as answers:
         while True:
             try:
-                pickle.dump(_decode(*pickle.load(sys.stdin.buffer)), answers)
+                for piece in _decode(*pickle.load(sys.stdin.buffer)):
+                    pickle.dump(piece, answers)
+                    answers.flush()
+                pickle.dump(None, answers)
             except InputError as error:
                 pickle.dump(error, answers)
             answers.flush()

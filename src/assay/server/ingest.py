@@ -14,18 +14,19 @@ from typing import Self
 from assay.core.errors import InfraError, InputError
 from assay.core.personal import PersonalData
 from assay.core.trace import Trace
-from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, Packed
+from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, Packed, Rejected, pack
 from assay.store import codec
 from assay.store.database import Store
 from assay.store.index import Entry
-from assay.store.traces import add_entries, pages
+from assay.store.traces import add_entries, append_entries, index_appended, pages
 
 # A sender gives up after 10 seconds by default, and it must hear "try again" before then.
 WAIT_SECONDS = 4
 _MAX_HELD_BYTES = MAX_REQUEST_BYTES + 8 * 2**20
-_WRITERS = 2  # one summarizes while the other waits for the database
+_WRITERS = 2  # one merges or indexes while the other commits
 _TRACES_A_COMMIT = 2000
 _BYTES_A_COMMIT = 2**20
+_WORTH_TWO_COMMITS = 100  # spans
 
 _log = logging.getLogger("assay")
 
@@ -33,12 +34,24 @@ _log = logging.getLogger("assay")
 @dataclass
 class _Job:
     export: Export | None
-    packed: Packed = field(default_factory=Packed)
-    done: Future[Packed] = field(default_factory=Future)
+    entries: list[Entry] = field(default_factory=list)
+    spans: int = 0
+    rejected: Rejected = field(default_factory=Rejected)
+    done: Future[Rejected] = field(default_factory=Future)
     queued_at: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
         self.done.set_running_or_notify_cancel()  # so that a sender who leaves cannot cancel it
+
+    def take(self, decoded: Packed | Rejected) -> None:
+        if isinstance(decoded, Rejected):
+            self.rejected = Rejected(self.rejected.spans + decoded.spans, self.rejected.reason or decoded.reason)
+            return
+        try:
+            self.entries.append(Entry.of(decoded.trace_id, decoded.data))
+            self.spans += decoded.spans
+        except Exception as error:  # what cannot be read back must not be stored
+            self.take(Rejected.because(decoded.spans, error))
 
 
 class Ingest:
@@ -50,7 +63,7 @@ class Ingest:
         self._received: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._decoded: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._held_bytes = 0
+        self._held_bytes = self._requests = 0
         self._last_fault = ""
 
     def __enter__(self) -> Self:
@@ -81,19 +94,21 @@ class Ingest:
                     raise InfraError("the server is taking in all that it can")
                 self._held_bytes, claimed = self._held_bytes + size, claimed + size
 
+        with self._lock:
+            self._requests += 1
         try:
             yield claim
         finally:
             with self._lock:
-                self._held_bytes -= claimed
+                self._held_bytes, self._requests = self._held_bytes - claimed, self._requests - 1
 
-    def submit(self, export: Export) -> Future[Packed]:
+    def submit(self, export: Export) -> Future[Rejected]:
         self._received.put(job := _Job(export))
         return job.done
 
-    def add(self, trace: Trace) -> Future[Packed]:
+    def add(self, trace: Trace) -> Future[Rejected]:
         job = _Job(None)
-        job.packed.add(trace, self._personal)
+        job.take(pack(trace, self._personal))
         self._decoded.put(job)
         return job.done
 
@@ -103,8 +118,9 @@ class Ingest:
                 export, job.export = job.export, None
                 if export and self._in_time(job):
                     try:
-                        # Decoding does not count as waiting: it would take as long on a retry.
-                        job.packed, job.queued_at = decoder.decode(export), time.monotonic()
+                        for decoded in decoder.decode(export):
+                            job.take(decoded)
+                        job.queued_at = time.monotonic()  # decoding is no waiting: it would take as long on a retry
                         self._decoded.put(job)
                     except InputError as error:
                         job.done.set_exception(error)
@@ -126,7 +142,7 @@ class Ingest:
                     self._decoded.put(None)
                     break
                 batch.append(job)
-                size += sum(codec.size(data) for *_, data in job.packed.traces)
+                size += sum(codec.size(entry.data) for entry in job.entries)
         return batch
 
     def _in_time(self, job: _Job) -> bool:
@@ -135,10 +151,20 @@ class Ingest:
             self._refuse(job, InfraError("the server is behind with its work"))
         return waited <= WAIT_SECONDS
 
+    def _should_answer_first(self, batch: list[_Job]) -> bool:
+        """A lone sender can send its next request while this one is indexed. That takes a second commit.
+
+        Lists wait for the index, so it must not be left for later where there may be no room for it.
+        """
+        alone = self._requests <= len(batch) == 1
+        return alone and batch[0].spans >= _WORTH_TWO_COMMITS and not self._store.backend.is_nearly_full()
+
     def _commit(self, batch: list[_Job]) -> None:
+        commits = list(pages((entry for job in batch for entry in job.entries), _TRACES_A_COMMIT))
         try:
-            for page in pages((entry for job in batch for entry in _entries(job.packed)), _TRACES_A_COMMIT):
-                add_entries(self._store, page, defer=True)
+            answer_first = self._should_answer_first(batch)
+            for entries in commits:
+                append_entries(self._store, entries) if answer_first else add_entries(self._store, entries, defer=True)
         except Exception as error:  # the senders must always be answered
             if is_ours := not isinstance(error, InfraError):
                 _log.exception("spans could not be stored")
@@ -150,9 +176,12 @@ class Ingest:
         else:
             for job in batch:
                 with self._lock:
-                    accepted, self._last_fault = sum(spans for _, spans, _ in job.packed.traces), ""
-                    self.counts.update(spans_accepted=accepted, spans_rejected=job.packed.rejected)
-                job.done.set_result(job.packed)
+                    self._last_fault = ""
+                    self.counts.update(spans_accepted=job.spans, spans_rejected=job.rejected.spans)
+                job.done.set_result(job.rejected)
+            with suppress(Exception):  # the chore that indexes whatever is left tries again, and says why it fails
+                for entries in commits if answer_first else ():
+                    index_appended(self._store, entries)
 
     def _refuse(self, job: _Job, error: Exception) -> None:
         with self._lock:
@@ -161,13 +190,3 @@ class Ingest:
                 self._last_fault = str(error)
                 _log.warning("senders are being asked to retry: %s", error)
         job.done.set_exception(InfraError(str(error)))
-
-
-def _entries(packed: Packed) -> Iterator[Entry]:
-    for trace in list(packed.traces):
-        trace_id, spans, data = trace
-        try:
-            yield Entry.of(trace_id, data)
-        except Exception as error:  # what cannot be read back must not be stored
-            packed.traces.remove(trace)
-            packed.reject(spans, error)

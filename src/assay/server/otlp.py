@@ -15,7 +15,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from assay.core.errors import InfraError
 from assay.core.values import plain
 from assay.server.access import needs
-from assay.server.decoder import ENCODINGS, Export, Packed, Signal
+from assay.server.decoder import ENCODINGS, Export, Rejected, Signal
 from assay.server.ingest import Ingest
 
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
@@ -49,8 +49,8 @@ async def _export(request: Request, signal: Signal) -> Response:
     with ingest.memory() as claim:
         claim(_LEAST_CLAIM)
         export = Export(await _read(request, claim), signal, media_type == _JSON, encoding)
-        receipt = await asyncio.wrap_future(ingest.submit(export))
-    return _in_kind(request, export_response(signal, receipt))
+        rejected = await asyncio.wrap_future(ingest.submit(export))
+    return _in_kind(request, export_response(signal, rejected))
 
 
 async def _read(request: Request, claim: Callable[[int], None]) -> bytes:
@@ -64,10 +64,10 @@ async def _read(request: Request, claim: Callable[[int], None]) -> bytes:
     return body.getvalue()
 
 
-def export_response(signal: Signal, receipt: Packed) -> Message:
+def export_response(signal: Signal, rejected: Rejected) -> Message:
     kind = ExportTraceServiceResponse if signal == "traces" else ExportLogsServiceResponse
     count = "rejected_spans" if signal == "traces" else "rejected_log_records"
-    partial: Any = {count: receipt.rejected, "error_message": plain(receipt.reason)} if receipt.rejected else None
+    partial: Any = {count: rejected.spans, "error_message": plain(rejected.reason)} if rejected.spans else None
     return kind(partial_success=partial)
 
 

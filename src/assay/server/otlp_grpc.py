@@ -32,14 +32,14 @@ def _export(ingest: Ingest, access: Access, signal: Signal, body: bytes, context
         permit(access.identify(authorization.partition(" ")[2]), "ingest")
         with ingest.memory() as claim:
             claim(len(body))
-            receipt = ingest.submit(Export(body, signal)).result()
+            rejected = ingest.submit(Export(body, signal)).result()
     except HTTPException as error:
         context.abort(_DENIED[error.status_code], error.detail)
     except InputError as error:
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, mask_text(str(error)))
     except InfraError as error:
         context.abort(grpc.StatusCode.UNAVAILABLE, mask_text(str(error)))
-    return export_response(signal, receipt).SerializeToString()
+    return export_response(signal, rejected).SerializeToString()
 
 
 @contextmanager

@@ -74,9 +74,9 @@ def add_feedback(request: Request, trace_id: str, given: NewFeedback) -> Respons
     if label_text(trace_id) != trace_id:
         raise InputError("that is not a trace's id")
     trace = Trace(trace_id, [feedback_span(plain(given.kind), plain(given.comment), given.score)])
-    receipt = request.app.state.ingest.add(trace).result()
-    if receipt.rejected:
-        raise InputError(receipt.reason)
+    rejected = request.app.state.ingest.add(trace).result()
+    if rejected.spans:
+        raise InputError(rejected.reason)
     return reply(trace.feedback[0])
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -55,6 +56,9 @@ class Sqlite:
         connection.exec_driver_sql("PRAGMA page_size=8192")
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
+    def is_nearly_full(self) -> bool:
+        return shutil.disk_usage(self.folder).free < 2**28
+
     def begin_writing(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
@@ -105,6 +109,10 @@ class Postgres:
 
     def prepare(self, connection: Connection) -> None:
         pass
+
+    def is_nearly_full(self) -> bool:
+        """A client cannot tell."""
+        return False
 
     def begin_writing(self, connection: Connection) -> None:
         """Writers take turns, as on SQLite: a check still holds when its write follows, and changes commit in order."""

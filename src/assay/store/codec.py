@@ -1,7 +1,9 @@
 """Records as stored bytes. Secrets are masked here, so no path to the store can miss it."""
 
 import threading
-from typing import Any, TypeVar
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 import msgspec
 import zstandard
@@ -18,6 +20,7 @@ class _Zstd(threading.local):
 
 
 _zstd = _Zstd()
+_decoder = lru_cache(maxsize=256)(msgspec.json.Decoder)
 
 
 def encode(value: Any) -> bytes:
@@ -25,7 +28,7 @@ def encode(value: Any) -> bytes:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    return msgspec.json.decode(data, type=kind)
+    return cast(T, _decoder(cast(Hashable, kind)).decode(data))
 
 
 def pack(value: Any) -> bytes:

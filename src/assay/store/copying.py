@@ -7,7 +7,7 @@ from assay.core.span import Span
 from assay.store import codec, search
 from assay.store.database import Store, insert_rows
 from assay.store.tables import whole_schema
-from assay.store.tables.traces import counters, trace_parts
+from assay.store.tables.traces import counters, trace_parts, traces
 
 
 def count_rows(connection: Connection) -> dict[str, int]:
@@ -27,7 +27,8 @@ def copy_store(source: Store, target: Store) -> dict[str, int]:
         writing.execute(counters.delete())
         for table in whole_schema().sorted_tables:
             _copy_table(reading, writing, table)
-        indexed = select(trace_parts.c.part, trace_parts.c.spans).where(trace_parts.c.indexed)
+        parts = trace_parts.c
+        indexed = select(traces.c.seq, parts.spans).where(parts.indexed, parts.trace_id == traces.c.id)
         for page in reading.execute(indexed.execution_options(yield_per=500)).partitions():
             texts = [(seq, search.searchable(codec.unpack(data, list[Span]))) for seq, data in page]
             search.add_texts(writing, sorted(texts))

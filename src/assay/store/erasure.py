@@ -33,8 +33,8 @@ def _columns(*names: str) -> Iterator[Column[str]]:
 
 
 def _erase(connection: Connection, ids: Sequence[str]) -> None:
-    indexed = (parts[0] for parts in stored_parts(connection, ids).values() if parts[0].indexed)
-    index.remove(connection, ids, [(part.number, search.searchable(part.spans())) for part in indexed])
+    firsts = {id: parts[0] for id, parts in stored_parts(connection, ids).items()}
+    index.remove(connection, ids, {id: search.searchable(part.spans()) for id, part in firsts.items() if part.indexed})
     for column in _columns(*_TRACE_COLUMNS):
         connection.execute(delete(column.table).where(column.in_(ids), *_by_key(column.table)))
 

@@ -1,7 +1,8 @@
 """Keeps summaries, hourly sums and the text index in step with each trace's indexed part."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -53,23 +54,22 @@ def take_numbers(connection: Connection, count: int) -> range:
     return range(last + 1, last + 1 + count)
 
 
-def add(connection: Connection, entries: Sequence[tuple[str, Entry]]) -> None:
-    """Each entry comes with its run's id, and its trace must not be stored already."""
-    now = time.time_ns()
-    parts, texts, summaries = [], [], []
-    for seq, (run_id, entry) in zip(take_numbers(connection, len(entries)), entries, strict=True):
-        parts.append((entry.summary.id, seq, run_id, True, entry.data))
+def add(connection: Connection, entries: Sequence[tuple[str, Entry]]) -> range:
+    """Each entry comes with its run's id, and its trace must not be indexed already. Returns each one's `seq`."""
+    now, numbers = time.time_ns(), take_numbers(connection, len(entries))
+    texts, summaries = [], []
+    for seq, (run_id, entry) in zip(numbers, entries, strict=True):
         texts.append((seq, entry.text))
         summaries.append(replace(entry.summary, seq=seq, run_id=run_id, changed_ns=now))
-    insert_rows(connection, trace_parts, parts)
     insert_rows(connection, traces, [astuple(each)[:-2] for each in summaries])
     insert_rows(connection, trace_previews, [(each.seq, each.input, each.output) for each in summaries])
     _add_to_hours(connection, summaries, 1)
     search.add_texts(connection, texts)
+    return numbers
 
 
-def remove(connection: Connection, ids: Sequence[str], texts: Sequence[tuple[int, str]]) -> None:
-    """`texts` are the number and the searchable text of each indexed part among these traces."""
+def remove(connection: Connection, ids: Sequence[str], texts: Mapping[str, str]) -> None:
+    """`texts` are the searchable texts of those among these traces that are indexed."""
     connection.execute(_DELETE_PARTS, {"ids": ids})
     if not texts:
         return
@@ -77,7 +77,7 @@ def remove(connection: Connection, ids: Sequence[str], texts: Sequence[tuple[int
     connection.execute(_DELETE_PREVIEWS, {"ids": [each.seq for each in summaries]})
     _add_to_hours(connection, summaries, -1)
     connection.execute(_DELETE_EMPTY_HOURS, {"ids": list({_hour(each) for each in summaries})})
-    search.remove_texts(connection, texts)
+    search.remove_texts(connection, [(each.seq, texts[each.id]) for each in summaries])
 
 
 def _hour(summary: TraceSummary) -> int:
@@ -85,10 +85,11 @@ def _hour(summary: TraceSummary) -> int:
 
 
 def _add_to_hours(connection: Connection, summaries: Sequence[TraceSummary], sign: int) -> None:
-    sums: dict[tuple[Any, ...], list[float]] = {}
-    for each in (summary for summary in summaries if summary.spans):
-        key = _hour(each), each.latency_bin, each.run_id, *[value or "" for value in _dimensions(each)]
-        unpriced = each.cost is None and each.input_tokens + each.output_tokens > 0
-        amounts = [sign * value for value in (1, each.failed, unpriced, *_counts(each), each.cost or 0.0, each.seconds)]
-        sums[key] = [a + b for a, b in zip(sums[key], amounts, strict=True)] if key in sums else amounts
-    insert_rows(connection, trace_hours, [(*key, *amounts) for key, amounts in sums.items()], on_conflict=_ADD_TO_HOUR)
+    groups: defaultdict[tuple[Any, ...], list[tuple[float, ...]]] = defaultdict(list)
+    for each in summaries:
+        if each.spans:
+            unpriced = each.cost is None and each.input_tokens + each.output_tokens > 0
+            key = _hour(each), each.latency_bin, each.run_id, *[value or "" for value in _dimensions(each)]
+            groups[key].append((1, +each.failed, +unpriced, *_counts(each), each.cost or 0.0, each.seconds))
+    rows = [(*key, *[sign * sum(column) for column in zip(*group, strict=True)]) for key, group in groups.items()]
+    insert_rows(connection, trace_hours, rows, on_conflict=_ADD_TO_HOUR)

@@ -61,23 +61,19 @@ def _words(normal: str) -> list[str]:
     return [word[:_MAX_WORD] for word in _WORD.findall(normal.lower())]
 
 
-def _values(span: Span) -> Iterator[Any]:
-    yield from (span.name, span.input, span.output, span.error, *span.labels.values())
-    for message in (*span.prompt, span.reply):
-        if message and message.role != "system":
-            yield message.content
-            yield message.reasoning
-            for call in message.tool_calls:
-                yield call.name
-                yield call.arguments
-    if span.kind == "step" or span.parent_id is None:
-        yield from span.attributes.values()
-
-
 def searchable(spans: Sequence[Span]) -> str:
-    values = (value for span in spans for value in _values(span) if value)
-    texts = dict.fromkeys(value if type(value) is str else msgspec.json.encode(value).decode() for value in values)
-    return _normal("\n".join(texts)[:MAX_TEXT])
+    values: list[Any] = []
+    for span in spans:
+        values += (span.name, span.input, span.output, span.error, *span.labels.values())
+        for message in (*span.prompt, span.reply) if span.prompt or span.reply else ():
+            if message and message.role != "system":
+                values += (message.content, message.reasoning)
+                for call in message.tool_calls:
+                    values += (call.name, call.arguments)
+        if span.kind == "step" or span.parent_id is None:
+            values += span.attributes.values()
+    texts = [value if type(value) is str else msgspec.json.encode(value).decode() for value in filter(None, values)]
+    return _normal("\n".join(dict.fromkeys(texts))[:MAX_TEXT])
 
 
 def add_texts(connection: Connection, texts: Sequence[tuple[int, str]]) -> None:

@@ -74,7 +74,7 @@ def summarize(trace: Trace) -> TraceSummary:
         spans=len(trace.spans),
         model_calls=len(trace.model_calls),
         tool_calls=len(trace.tool_calls),
-        failed_steps=sum(span.error is not None for span in trace.spans) - failed,
+        failed_steps=len([span for span in trace.spans if span.error is not None]) - failed,
         negative_feedback=sum(each.kind == "thumbs_down" for each in trace.feedback),
         input_tokens=_within(usage.input_tokens, _MOST),
         output_tokens=_within(usage.output_tokens, _MOST),
@@ -94,10 +94,13 @@ def summarize(trace: Trace) -> TraceSummary:
 
 def label_text(label: str | None) -> str | None:
     """A label as its column holds it: short enough for an index, yet unlike any other label."""
-    label = plain(label)
-    if label and len(label) > _LABEL:
-        label = f"{label[: _LABEL - 33]}…{digest(label)}"
-    return _cut(label, _LABEL) if label else None
+    if not label:
+        return None
+    if len(label) <= _LABEL and label.isprintable():
+        return label
+    if len(text := plain(label)) > _LABEL:
+        text = f"{text[: _LABEL - 33]}…{digest(text)}"
+    return _cut(text, _LABEL)
 
 
 def _cut(text: str, length: int) -> str:

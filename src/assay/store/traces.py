@@ -1,7 +1,7 @@
 """Writing and reading whole traces.
 
-Most spans are merged into their trace and indexed as they are stored. A trial's, and those that come for a trace
-that is already long, are only appended as a further part: `catch_up` does the rest before anything is listed.
+Spans are merged into their trace and indexed as they are stored, or else only appended as a further part.
+`catch_up` does the rest for those before anything is listed.
 """
 
 from collections import defaultdict
@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from assay.core.errors import InputError
 from assay.core.span import Span
@@ -24,10 +24,13 @@ from assay.store.summary import label_text
 from assay.store.tables.traces import UNINDEXED, trace_parts
 
 T = TypeVar("T")
+_Ready = Mapping[tuple[str, bytes], Entry]
 
 PAGE = 500
 _LONG_TRACE_BYTES = 100_000
-_PARTS = select(trace_parts).where(trace_parts.c.trace_id.in_(bindparam("ids", expanding=True)))
+_AMONG = trace_parts.c.trace_id.in_(bindparam("ids", expanding=True))
+_PARTS = select(trace_parts).where(_AMONG)
+_MARK_INDEXED = update(trace_parts).where(_AMONG).values(indexed=True)
 
 
 class Part(NamedTuple):
@@ -41,12 +44,16 @@ class Part(NamedTuple):
 
 
 class _Change(Struct):
-    """`entry` replaces all of a trace's parts, or is None if the indexed part already holds everything."""
+    """`entry` replaces all of a trace's parts, or is None if the indexed part already holds everything.
+
+    It is `in_place` if it describes the trace's only part, which then need not be written again.
+    """
 
     entry: Entry | None
     run_id: str = ""
     new_spans: int = 0
-    old_text: tuple[int, str] | None = None
+    old_text: str | None = None
+    in_place: bool = False
 
 
 def pages(items: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
@@ -78,7 +85,25 @@ def add_entries(store: Store, entries: Sequence[Entry], defer: bool = False) -> 
     arriving: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         arriving[entry.summary.id].append(entry)
-    return _index(store, arriving, defer) if arriving else 0
+    return _index(store, arriving, defer, ready={}) if arriving else 0
+
+
+def append_entries(store: Store, entries: Sequence[Entry]) -> None:
+    """The least work that makes spans safe. `index_appended` or `catch_up` does the rest."""
+    with store.write() as connection:
+        _append(connection, entries)
+
+
+def index_appended(store: Store, entries: Sequence[Entry]) -> None:
+    """What was deleted meanwhile stays deleted: the entries only spare reading their parts again."""
+    ready = {(entry.summary.id, entry.data): entry for entry in entries}
+    _index(store, {trace_id: [] for trace_id, _ in ready}, defer=True, ready=ready)
+
+
+def _append(connection: Connection, entries: Sequence[Entry]) -> None:
+    if entries:
+        numbered = zip(index.take_numbers(connection, len(entries)), entries, strict=True)
+        insert_rows(connection, trace_parts, [(each.summary.id, n, "", False, each.data) for n, each in numbered])
 
 
 def catch_up(store: Store, trials: bool = True, among: Sequence[str] | None = None, limit: int | None = None) -> int:
@@ -90,31 +115,32 @@ def catch_up(store: Store, trials: bool = True, among: Sequence[str] | None = No
     with store.read() as connection:
         found = [trace_id for query in queries for trace_id in connection.scalars(query)]
     for page in pages(dict.fromkeys(found)):
-        _index(store, {trace_id: [] for trace_id in page}, defer=False)
+        _index(store, {trace_id: [] for trace_id in page}, defer=False, ready={})
     return len(found)
 
 
-def _index(store: Store, arriving: Mapping[str, list[Entry]], defer: bool) -> int:
+def _index(store: Store, arriving: Mapping[str, list[Entry]], defer: bool, ready: _Ready) -> int:
     """Merges before it takes the write lock, and again within it only where another writer got there first."""
     with store.read() as connection:
         seen = stored_parts(connection, arriving)
-    long = {id for id, parts in seen.items() if defer and sum(codec.size(p.data) for p in parts) > _LONG_TRACE_BYTES}
-    changes = {id: _merged(id, seen.get(id, []), entries) for id, entries in arriving.items() if id not in long}
+    earlier = {id: [part for part in parts if (id, part.data) not in ready] for id, parts in seen.items() if defer}
+    long = {id for id, parts in earlier.items() if parts and sum(codec.size(p.data) for p in parts) > _LONG_TRACE_BYTES}
+    changes = {id: _merged(id, seen.get(id, []), new, ready) for id, new in arriving.items() if id not in long}
     with store.write() as connection:
         stored = stored_parts(connection, changes)
         for id in changes:
             if stored.get(id) != seen.get(id):
-                changes[id] = _merged(id, stored.get(id, []), arriving[id])
+                changes[id] = _merged(id, stored.get(id, []), arriving[id], ready)
         _apply(connection, changes, stored)
-        if appended := [entry for id in long for entry in arriving[id]]:
-            numbered = zip(index.take_numbers(connection, len(appended)), appended, strict=True)
-            insert_rows(connection, trace_parts, [(each.summary.id, n, "", False, each.data) for n, each in numbered])
+        _append(connection, [entry for id in long for entry in arriving[id]])
     return sum(change.new_spans for change in changes.values())
 
 
-def _merged(trace_id: str, stored: list[Part], arriving: list[Entry]) -> _Change:
+def _merged(trace_id: str, stored: list[Part], arriving: list[Entry], ready: _Ready) -> _Change:
     if not stored and len(arriving) == 1:
         return _Change(arriving[0], new_spans=arriving[0].summary.spans)
+    if len(stored) == 1 and not arriving and not (only := stored[0]).indexed:
+        return _Change(ready.get((trace_id, only.data)) or Entry.of(trace_id, only.data), only.run_id, in_place=True)
     parts = [*stored, *(Part(0, "", False, entry.data) for entry in arriving)]
     if not parts:
         return _Change(None)
@@ -124,17 +150,21 @@ def _merged(trace_id: str, stored: list[Part], arriving: list[Entry]) -> _Change
         return _Change(None)
     entry = Entry.of(trace_id, data)
     known = len(Trace(trace_id, _spans(stored)).spans) if stored and arriving else 0
-    old_text = (first.number, search.searchable(first.spans())) if first.indexed else None
+    old_text = search.searchable(first.spans()) if first.indexed else None
     return _Change(entry, run_id, max(entry.summary.spans - known, 0) if arriving else 0, old_text)
 
 
 def _apply(connection: Connection, changes: Mapping[str, _Change], stored: Mapping[str, list[Part]]) -> None:
-    for page in pages(id for id, change in changes.items() if change.entry and id in stored):
-        index.remove(connection, page, [text for id in page if (text := changes[id].old_text)])
+    for page in pages(id for id, change in changes.items() if change.entry and id in stored and not change.in_place):
+        index.remove(connection, page, {id: text for id in page if (text := changes[id].old_text) is not None})
+    for page in pages(id for id, change in changes.items() if change.in_place):
+        connection.execute(_MARK_INDEXED, {"ids": page})
     for page in pages(id for id, parts in stored.items() if len(parts) > 1 and not changes[id].entry):
         connection.execute(delete(trace_parts).where(trace_parts.c.trace_id.in_(page), UNINDEXED))
     if entries := [(change.run_id, change.entry) for change in changes.values() if change.entry]:
-        index.add(connection, entries)
+        numbered = zip(index.add(connection, entries), entries, strict=True)
+        new = [(each.summary.id, seq, run_id, True, each.data) for seq, (run_id, each) in numbered]
+        insert_rows(connection, trace_parts, [row for row in new if not changes[row[0]].in_place])
 
 
 def stored_parts(connection: Connection, ids: Iterable[str]) -> dict[str, list[Part]]:
