@@ -49,6 +49,8 @@ class PythonAgent(Agent):
         function, trial_name = self._call
         keywords = {**self.options, trial_name: trial} if trial_name else self.options
         answer = await threads.call(function, message, **keywords)
+        if isinstance(answer, str):
+            return answer
         if inspect.isasyncgen(answer):
             return "".join([as_text(chunk) async for chunk in answer])
         if inspect.isgenerator(answer):

@@ -92,7 +92,11 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     sys.stdout, sys.stderr = (stream and _outliving_its_reader(stream) for stream in (sys.stdout, sys.stderr))
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="assay")
+        gc.disable()
+        app = build_app(sys.argv[1] if len(sys.argv) > 1 else None)
+        gc.freeze()  # what was imported lives to the end, so no collection need look at it, not even the last
+        gc.enable()
+        app(prog_name="assay")
     except KeyboardInterrupt:
         sys.exit(130)
     except (InputError, InfraError, OSError, UnicodeError) as error:

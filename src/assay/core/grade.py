@@ -67,8 +67,15 @@ class Grade(Struct, omit_defaults=True):
 
 def all_of(verdicts: Sequence[Verdict]) -> Verdict:
     """One failure settles it, whatever else is missing."""
-    order: tuple[Verdict, ...] = ("fail", "error", "unknown")
-    return next((verdict for verdict in order if verdict in verdicts), "pass")
+    return (
+        "fail"
+        if "fail" in verdicts
+        else "error"
+        if "error" in verdicts
+        else "unknown"
+        if "unknown" in verdicts
+        else "pass"
+    )
 
 
 def spent(grades: Iterable[Grade]) -> Usage | None:

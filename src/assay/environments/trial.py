@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from assay.core import threads
+from assay.core.cached import cached_property
 from assay.core.errors import ToolError
 from assay.core.span import Attachment, Message
 from assay.core.values import plain
@@ -39,8 +40,7 @@ class Trial:
     """`id` is also the id of the trial's trace. `messages` are the earlier turns.
 
     `resources` hold what environment parts and agents keep for the trial, such as its sandbox, under their own keys.
-    A fixture may also set attributes of its own.
-    `cleanup` is closed once the agent has stopped, before the environment is read. `context` is the agent's.
+    A fixture may also set attributes of its own. `context` is the agent's.
     """
 
     task_id: str
@@ -50,13 +50,17 @@ class Trial:
     state: Any = None
     tools: dict[str, Tool] = field(default_factory=dict)
     resources: dict[Any, Any] = field(default_factory=dict)
-    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
     context: Context = field(default_factory=copy_context)
 
     @property
     def id(self) -> str:
         return self.recorder.trace_id
+
+    @cached_property
+    def cleanup(self) -> AsyncExitStack:
+        """Closed once the agent has stopped, before the environment is read."""
+        return AsyncExitStack()
 
     async def call(self, tool: str, /, **arguments: Any) -> Any:
         if current_recorder.get() is self.recorder:

@@ -64,10 +64,11 @@ class ValueGrader(AnswerGrader):
                 raise InputError(f"{self.label}: {error}") from None
 
     def _from_task(self, task: Task | None) -> Any:
-        if task is None or task.expected_output is None or task.expected_output == "":
+        expected = None if task is None else task.expected_output
+        if expected is None or expected == "":
             raise ValueError("it has no `value`, and there is no `expected_output` to take its place")
-        self.check_value(task.expected_output)
-        return task.expected_output
+        self.check_value(expected)
+        return expected
 
     async def grade(self, evidence: Evidence) -> Grade:
         try:

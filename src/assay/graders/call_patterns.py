@@ -1,8 +1,9 @@
 """What an expected tool call looks like, and which calls fit it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
@@ -10,12 +11,14 @@ from pydantic import Field, field_validator, model_validator
 from assay.core.calls import ToolCall
 from assay.core.difference import NO_RULES, Mismatch, Rules, canonical
 from assay.core.matching import Matcher, Pattern, fields_of, limits_of, literal, literal_fields
+from assay.core.pairing import pair
 from assay.core.patterns import glob_matches
 from assay.core.settings import Config, OneOrMore
 from assay.core.task import Call
 from assay.core.values import shorten
 
 _FEW = 16
+_TOOL, _PARAMS, _NAME = attrgetter("tool"), attrgetter("params"), attrgetter("name")
 
 
 class CallPattern(Config):
@@ -65,6 +68,22 @@ class CallPattern(Config):
 
 
 CallPatterns = Annotated[tuple[CallPattern, ...], OneOrMore]
+
+
+def states_params(entries: Sequence[CallPattern]) -> bool:
+    return any(map(_PARAMS, entries))
+
+
+def pair_by_name(entries: Sequence[CallPattern], calls: Sequence[ToolCall]) -> Mapping[int, int]:
+    """As many entries as can be, each with the place of a call of its tool. Earlier calls are preferred."""
+    return _pair_names(tuple(map(_TOOL, entries)), tuple(map(_NAME, calls)))
+
+
+@lru_cache(maxsize=128)
+def _pair_names(tools: tuple[str, ...], names: tuple[str, ...]) -> Mapping[int, int]:
+    """A grader and the metrics both ask, and most trials of a task call the same tools."""
+    fitting = {name: [at for at, tool in enumerate(tools) if glob_matches(tool, name)] for name in set(names)}
+    return pair([fitting[name] for name in names])
 
 
 def with_right_params(entries: Sequence[CallPattern], calls: Sequence[ToolCall], rules: Rules) -> list[list[int]]:

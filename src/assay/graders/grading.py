@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from operator import attrgetter
 
 from assay.core.errors import describe
 from assay.core.grade import Grade
@@ -9,6 +10,8 @@ from assay.core.values import digest
 from assay.graders.base import Evidence, Grader
 from assay.graders.components import grade_component
 from assay.models.base import Model
+
+_USES_MODEL = attrgetter("uses_model")
 
 
 def fingerprint(grader: Grader, judge: Model | None) -> str:
@@ -34,6 +37,6 @@ async def grade(grader: Grader, evidence: Evidence) -> Grade:
 
 
 async def grade_all(graders: Sequence[Grader], evidence: Evidence) -> list[Grade]:
-    if sum(grader.uses_model for grader in graders) > 1:
+    if len(graders) > 1 and sum(map(_USES_MODEL, graders)) > 1:
         return await asyncio.gather(*(grade(grader, evidence) for grader in graders))
     return [await grade(grader, evidence) for grader in graders]

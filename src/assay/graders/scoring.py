@@ -1,7 +1,7 @@
 """From a trial's grades to its verdict and score."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from assay.core.grade import Grade, Verdict, all_of
 from assay.graders.base import Grader
@@ -11,25 +11,21 @@ ROUNDING = 1e-9
 _REASONS_SHOWN = 3
 
 
-class Decision(NamedTuple):
-    verdict: Verdict
-    score: float | None
-    reason: str
-
-
 def must_pass(grader: Grader, scoring: Scoring) -> bool:
     return grader.must_pass is not False if scoring == "binary" else scoring == "hybrid" and bool(grader.must_pass)
 
 
-def decide(graders: Sequence[Grader], grades: Sequence[Grade], scoring: Scoring, threshold: float) -> Decision:
-    """The score is the weighted mean of the graders that answered."""
+def decide(
+    graders: Sequence[Grader], grades: Sequence[Grade], scoring: Scoring, threshold: float
+) -> tuple[Verdict, float | None, str]:
+    """The verdict, the score and the reason. The score is the weighted mean of the graders that answered."""
     earned = answered = total = 0.0
     required = []
     for grader, grade in zip(graders, grades, strict=True):
-        total += grader.weight
+        total += (weight := grader.weight)
         if grade.score is not None:
-            answered += grader.weight
-            earned += grader.weight * grade.score
+            answered += weight
+            earned += weight * grade.score
         if must_pass(grader, scoring):
             required.append(grade)
     verdict = all_of([grade.verdict for grade in required])
@@ -42,7 +38,7 @@ def decide(graders: Sequence[Grader], grades: Sequence[Grade], scoring: Scoring,
         else:  # the graders that did not answer would decide it
             verdict = all_of([verdict, *(grade.verdict for grade in weighed if not grade.scored)])
             reason = _reasons(grades, verdict)
-    return Decision(verdict, earned / answered if answered else None, reason)
+    return verdict, earned / answered if answered else None, reason
 
 
 def _reasons(grades: Sequence[Grade], verdict: Verdict) -> str:

@@ -1,6 +1,6 @@
 """Grades which tools were called, and with what."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from assay.core.calls import ToolCall
@@ -13,7 +13,7 @@ from assay.core.task import Task
 from assay.core.values import shorten
 from assay.environments.base import Environment
 from assay.graders.base import Evidence
-from assay.graders.call_patterns import CallPattern, CallPatterns, with_right_params
+from assay.graders.call_patterns import CallPattern, CallPatterns, pair_by_name, states_params, with_right_params
 from assay.graders.structure import StructureGrader
 from assay.models.base import Model
 
@@ -50,11 +50,29 @@ class ToolCalls(StructureGrader):
         if self.required is None and not forbidden and evidence.task and evidence.task.expected_tools is not None:
             required = CallPattern.literally(evidence.task.expected_tools)
             forbidden = () if required or self.only else (CallPattern(tool="*"),)
-        banned = [self._never(entry, calls) for entry in forbidden]
-        return Grade.of([*self._as_required(required, calls), *banned])
+        assertions = self._as_required(required, calls)
+        for entry in forbidden:
+            assertions.append(self._never(entry, calls))
+        return Grade.of(assertions)
 
-    def _as_required(self, required: Sequence[CallPattern], calls: list[ToolCall]) -> Iterator[Assertion]:
-        counted = [call for call in calls if self.attempts or call.succeeded]
+    def _as_required(self, required: Sequence[CallPattern], calls: list[ToolCall]) -> list[Assertion]:
+        counted = calls if self.attempts else [call for call in calls if call.succeeded]
+        if self.only or self.ordered or states_params(required):
+            paired, further = self._pair_in_full(required, counted)
+        else:
+            paired, further = pair_by_name(required, counted), []
+        taken = {id(counted[at]) for at in paired.values()} if len(paired) < len(required) else set()
+        return [
+            Assertion(f"{entry.text} was called", "pass", None, None, counted[paired[index]].span_id)
+            if index in paired
+            else self._missing(entry, calls, taken)
+            for index, entry in enumerate(required)
+        ] + further
+
+    def _pair_in_full(
+        self, required: Sequence[CallPattern], counted: list[ToolCall]
+    ) -> tuple[Mapping[int, int], list[Assertion]]:
+        """Each entry that is met with the place of its call, and what is asserted of order and of extra calls."""
         limited = [] if self.allow_extra else [entry for entry in required if entry.limits]
         objections = [self._objection(call, limited) if limited or self.only else None for call in counted]
         # Calls that may not be extra are paired first, so the verdict does not depend on their order.
@@ -65,21 +83,15 @@ class ToolCalls(StructureGrader):
                 if not required[index].params or required[index].names(counted[at]):
                     options[at].append(index)
         paired = {index: order[place] for index, place in pair([options[at] for at in order]).items()}
-        taken = {id(counted[at]) for at in paired.values()}
-        for index, entry in enumerate(required):
-            if index in paired:
-                yield Assertion(f"{entry.text} was called", "pass", span_id=counted[paired[index]].span_id)
-            else:
-                yield self._missing(entry, calls, taken)
-        if self.ordered and len(paired) == len(required) > 1:
-            yield _in_order(required, counted, options)
-        for call, objection in zip(counted, objections, strict=True):
-            if objection and id(call) not in taken:
-                text = f"the extra call {_shown(call)} {objection}"
-                yield Assertion(text, "fail", actual=call.arguments, span_id=call.span_id)
-                return
-        if self.only:
-            yield Assertion(f"there was no other call of {', '.join(self.only)}", "pass")
+        further = [_in_order(required, counted, options)] if self.ordered and len(paired) == len(required) > 1 else []
+        taken = set(paired.values())
+        if (extra := next((at for at in order if objections[at] and at not in taken), None)) is not None:
+            call = counted[extra]
+            text = f"the extra call {_shown(call)} {objections[extra]}"
+            further.append(Assertion(text, "fail", actual=call.arguments, span_id=call.span_id))
+        elif self.only:
+            further.append(Assertion(f"there was no other call of {', '.join(self.only)}", "pass"))
+        return paired, further
 
     def _objection(self, call: ToolCall, limited: list[CallPattern]) -> str | None:
         """Why this call would fail the check if no entry took it."""

@@ -5,8 +5,10 @@ import contextvars
 import itertools
 import secrets
 import traceback
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from assay.agents.base import Agent, User
@@ -48,18 +50,14 @@ class Attempt:
 
 async def attempt(setup: Setup, agent: Agent, index: int, clock: Clock, store: Store | None) -> Attempt:
     guard, outcome = Guard(setup), Outcome()
-    trial = Trial(setup.task.id, index, guard.recorder(), resources={"store": store})
+    trial = Trial(setup.task.id, index, guard.recorder(), resources={"store": store}, loop=guard.loop)
     trial.recorder.trace_id = _neighbouring_id(trial.id)
     if agent.opaque:
         trial.recorder.labels[OPAQUE] = "true"
     outer, token = trial.context, active_trial.set(trial)
-    error: BaseException | None = None
+    work = partial(_supervise, setup, agent, trial, guard, clock)
     try:
-        async with AsyncExitStack() as stack:
-            for part in sorted(setup.environment.values(), key=lambda part: part.order):
-                await stack.enter_async_context(part.open(trial, outcome))
-            async with trial.cleanup:
-                error = await _supervise(setup, agent.for_task(setup.task), trial, guard, clock)
+        error = await (_in_environment(setup, trial, outcome, work) if setup.environment else work())
     except Exception as broke:
         error = broke if isinstance(broke, InfraError) else InfraError(f"the environment broke: {describe(broke)}")
     finally:
@@ -75,6 +73,15 @@ async def attempt(setup: Setup, agent: Agent, index: int, clock: Clock, store: S
     return Attempt(trace, outcome) if error is None else Attempt(trace, outcome, *_blame(error))
 
 
+async def _in_environment(
+    setup: Setup, trial: Trial, outcome: Outcome, work: Callable[[], Awaitable[BaseException | None]]
+) -> BaseException | None:
+    async with AsyncExitStack() as stack:
+        for part in sorted(setup.environment.values(), key=lambda part: part.order):
+            await stack.enter_async_context(part.open(trial, outcome))
+        return await work()
+
+
 def _neighbouring_id(random_id: str) -> str:
     """Trials that are committed together then share pages of the store's indexes, so far less is written."""
     return f"{next(_ID_STARTS) % 2**32:08x}{random_id[8:]}"
@@ -82,18 +89,22 @@ def _neighbouring_id(random_id: str) -> str:
 
 async def _supervise(setup: Setup, agent: Agent, trial: Trial, guard: Guard, clock: Clock) -> BaseException | None:
     """Returns what stopped the agent. One that will not stop is left behind."""
-    timer = Timer(setup.timeout, guard.trip)
+    agent, timer = agent.for_task(setup.task), Timer(setup.timeout, guard.trip)
     clock.start(timer)
-    task = asyncio.create_task(_drive(setup, agent, trial, timer, guard))
+    task = trial.loop.create_task(_drive(setup, agent, trial, timer, guard))
     try:
         await guard.stopped
     finally:
         clock.timers.discard(timer)
         exceeded = guard.exceeded
-        if not task.done():
-            guard.trip(LimitExceeded("stopped", "the trial is over"))
-            task.cancel()
-            await asyncio.wait([task], timeout=_SECONDS_TO_STOP)
+        try:
+            if not task.done():
+                guard.trip(LimitExceeded("stopped", "the trial is over"))
+                task.cancel()
+                await asyncio.wait([task], timeout=_SECONDS_TO_STOP)
+        finally:
+            if "cleanup" in vars(trial):
+                await trial.cleanup.aclose()
     return exceeded or task.result()
 
 

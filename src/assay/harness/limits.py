@@ -15,8 +15,8 @@ class Guard:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._loop = asyncio.get_running_loop()
-        self.stopped: asyncio.Future[None] = self._loop.create_future()
+        self.loop = asyncio.get_running_loop()
+        self.stopped: asyncio.Future[None] = self.loop.create_future()
         self.exceeded: LimitExceeded | None = None
         self._turns = self._tokens = 0
         self._cost = 0.0
@@ -36,7 +36,7 @@ class Guard:
     def trip(self, error: LimitExceeded) -> None:
         self.exceeded = self.exceeded or error
         with contextlib.suppress(RuntimeError):  # the run is over
-            self._loop.call_soon_threadsafe(self.finish)
+            self.loop.call_soon_threadsafe(self.finish)
 
     def _before(self, span: Span) -> None:
         if span.kind == "model" and self._setup.max_turns and self._turns >= self._setup.max_turns:

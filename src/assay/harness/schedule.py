@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from assay.core.grade import Verdict
 from assay.core.run import RunStatus, TrialRecord, TrialResult
@@ -22,6 +23,10 @@ class Progress:
     total: int
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     spent: float = 0.0
+
+    def add(self, verdict: Verdict, spent: float) -> None:
+        self.verdicts[verdict] += 1
+        self.spent += spent
 
 
 @dataclass
@@ -63,15 +68,13 @@ class Schedule:
                     await self.budget.settle(0)
                 return
             record, spent = await self.run_trial(task, index)
-            saved = self.saver.save(record)
+            saved = self.saver.save(record, partial(self.progress.add, record.result.verdict, spent))
             if reason := _provider_gone(record):
                 self.stopped = self.stopped or ("interrupted", reason)
             elif self.decided and not self.stopped and (reason := self.decided(record.result)):
                 self.stopped = "stopped_early", reason
                 self._cancel()
             await saved
-            self.progress.verdicts[record.result.verdict] += 1
-            self.progress.spent += spent
             if self.budget:
                 await self.budget.settle(spent)
 
@@ -79,4 +82,7 @@ class Schedule:
 def _provider_gone(record: TrialRecord) -> str | None:
     if record.result.stop == UNAVAILABLE:
         return record.result.reason
-    return next((grade.reason for grade in record.grades if "provider_unavailable" in grade.details), None)
+    for grade in record.grades:
+        if "provider_unavailable" in grade.details:
+            return grade.reason
+    return None

@@ -41,10 +41,13 @@ class LocalTrials:
     store: Store | None
     clock: Clock
     _broken_in_a_row: int = 0
+    _setup: Setup | None = None
 
     async def run(self, task: Task, index: int, agent: Agent | None = None) -> Finished:
         """`agent` stands in for the suite's own."""
-        setup, agent = Setup.of(self.suite, task), agent or self.suite.agent
+        if self._setup is None or self._setup.task is not task:  # a task's trials come together
+            self._setup = Setup.of(self.suite, task)
+        setup, agent = self._setup, agent or self.suite.agent
         wasted = 0.0
         if task.recorded is not None:
             tried = Attempt(recorded_trace(task, task.recorded))

@@ -4,10 +4,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection, delete, func, select, update
 
 from assay.core.errors import InputError
 from assay.core.grade import Grade, Verdict
+from assay.core.masking import masked_each
 from assay.core.outcome import Outcome
 from assay.core.run import Run, RunBundle, TaskRecord, TrialRecord, TrialResult
 from assay.store import codec
@@ -15,6 +17,7 @@ from assay.store.database import Store, insert_rows
 from assay.store.tables.runs import grades, run_tasks, runs, trials
 from assay.store.traces import insert_trial_traces, load_traces, pages
 
+_RESULT, _TASK = msgspec.json.Decoder(TrialResult), msgspec.json.Decoder(TaskRecord)
 _PAGE = 100
 _NO_OUTCOME = Outcome()
 
@@ -26,9 +29,9 @@ def create_run(store: Store, run: Run, tasks: Iterable[TaskRecord]) -> None:
 
 def _insert_run(connection: Connection, run: Run, tasks: Iterable[TaskRecord], added_ns: int) -> None:
     insert_rows(connection, runs, [(run.id, run.suite, run.started_ns, added_ns, codec.encode(run))])
-    rows = ((run.id, task.id, position, codec.encode(task)) for position, task in enumerate(tasks))
-    for batch in pages(rows, 1000):
-        insert_rows(connection, run_tasks, batch)
+    for page in pages(enumerate(tasks)):
+        encoded = zip(page, masked_each([task for _, task in page]), strict=True)
+        insert_rows(connection, run_tasks, [(run.id, task.id, position, body) for (position, task), body in encoded])
 
 
 def update_run(store: Store, run: Run) -> None:
@@ -50,9 +53,11 @@ def save_bundle(store: Store, bundle: RunBundle, latest: bool = True) -> bool:
     return True
 
 
-def save_trials(store: Store, run_id: str, records: Sequence[TrialRecord], replacing: bool = False) -> None:
+def save_trials(
+    store: Store, run_id: str, records: Sequence[TrialRecord], replacing: bool = False, flush: bool = True
+) -> None:
     """`replacing` first drops the earlier results of the same trials, as when errors are retried."""
-    with store.write() as connection:
+    with store.write(flush) as connection:
         for record in records if replacing else ():
             _drop_trial(connection, run_id, record.result)
         _insert_trials(connection, run_id, records)
@@ -66,21 +71,24 @@ def _drop_trial(connection: Connection, run_id: str, result: TrialResult) -> Non
 
 def _insert_trials(connection: Connection, run_id: str, records: Sequence[TrialRecord]) -> None:
     insert_trial_traces(connection, run_id, [record.trace for record in records])
-    trial_rows, graded = [], []
-    for record in records:
+    trial_rows = []
+    for record, body in zip(records, masked_each([record.result for record in records]), strict=True):
         result = record.result
         outcome = None if record.outcome == _NO_OUTCOME else codec.pack(record.outcome)
-        trial_rows.append(
-            (run_id, result.task_id, result.index, result.trace_id, result.verdict, codec.encode(result), outcome)
-        )
-        graded += grade_rows(run_id, result.trace_id, record.grades)
+        trial_rows.append((run_id, result.task_id, result.index, result.trace_id, result.verdict, body, outcome))
     insert_rows(connection, trials, trial_rows)
-    insert_rows(connection, grades, graded)
+    insert_rows(connection, grades, _grade_rows(run_id, [(each.result.trace_id, each.grades) for each in records]))
 
 
 def grade_rows(run_id: str, trace_id: str, given: Sequence[Grade]) -> list[tuple[Any, ...]]:
+    return _grade_rows(run_id, [(trace_id, given)])
+
+
+def _grade_rows(run_id: str, by_trace: Sequence[tuple[str, Sequence[Grade]]]) -> list[tuple[Any, ...]]:
+    bodies = iter(masked_each([grade for _, given in by_trace for grade in given]))
     return [
-        (run_id, trace_id, position, grade.grader, grade.fingerprint, grade.verdict, grade.score, codec.encode(grade))
+        (run_id, trace_id, position, grade.grader, grade.fingerprint, grade.verdict, grade.score, next(bodies))
+        for trace_id, given in by_trace
         for position, grade in enumerate(given)
     ]
 
@@ -112,8 +120,8 @@ def find_run(store: Store, reference: str) -> Run:
 def iter_tasks(store: Store, run_id: str) -> Iterator[TaskRecord]:
     query = select(run_tasks.c.body).where(run_tasks.c.run_id == run_id).order_by(run_tasks.c.position)
     with store.read() as connection:
-        for body in connection.scalars(query):
-            yield codec.decode(body, TaskRecord)
+        for page in connection.scalars(query).partitions(100):
+            yield from map(_TASK.decode, page)
 
 
 def load_task(store: Store, run_id: str, task_id: str) -> TaskRecord:
@@ -128,7 +136,7 @@ def iter_results(store: Store, run_id: str, task_id: str | None = None) -> Itera
     with store.read() as connection:
         wanted = query if task_id is None else query.where(trials.c.task_id == task_id)
         for page in connection.scalars(wanted).partitions(1000):
-            yield from [codec.decode(body, TrialResult) for body in page]
+            yield from map(_RESULT.decode, page)
 
 
 def count_verdicts(store: Store, run_id: str) -> dict[Verdict, int]:
