@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,24 +64,26 @@ async def read_answer(name: str, api: Api, content_type: str, chunks: AsyncItera
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 raise RequestRejected(f"{name}: the reply is over {MAX_BODY_BYTES >> 20} MB")
-            for end in _EVENT_END.finditer(bytes(body[searched:]) if streamed else b""):
-                new = _events(body[read_to : searched + end.start()])
-                events += new
-                read_to = searched + end.end()
+            if streamed and _EVENT_END.search(body, searched):
+                *whole, rest = _EVENT_END.split(body[read_to:])
+                events += (new := _events(whole))
+                read_to = len(body) - len(rest)
                 if first_token_ns is None and any(map(api.has_token, new)):
                     first_token_ns = time.time_ns()
-        reply = _reply(name, api, events + _events(body[read_to:]) if streamed else None, body)
+        reply = _reply(name, api, events + _events([body[read_to:]]) if streamed else None, body)
     except (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError) as error:
         raise Transient(f"the reply cannot be read: {shorten(body[:800].decode(errors='replace'), 200)}") from error
     reply.first_token_ns = first_token_ns
     return Answer(reply, bytes(body), content_type)
 
 
-def _events(text: bytearray) -> list[Json]:
-    data = b"\n".join(_DATA.findall(text))
-    if data.strip() == b"[DONE]":
-        return [{"done": True}]
-    return [msgspec.json.decode(data)] if data.strip() else []
+def _events(texts: Iterable[bytes | bytearray]) -> list[Json]:
+    events = []
+    for text in texts:
+        one_line = text.startswith(b"data:") and b"\n" not in text
+        if data := (text[5:] if one_line else b"\n".join(_DATA.findall(text))).strip():
+            events.append({"done": True} if data == b"[DONE]" else msgspec.json.decode(data))
+    return events
 
 
 def _reply(name: str, api: Api, events: list[Json] | None, body: bytearray) -> Reply:
