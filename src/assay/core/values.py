@@ -65,7 +65,9 @@ def digest(value: Any) -> str:
 
 
 def shorten(value: Any, width: int = 120) -> str:
-    text = " ".join(as_text(value)[: width * 4].split())
+    text = as_text(value)[: width * 4]
+    if "  " in text or text != text.strip() or not text.isprintable():
+        text = " ".join(text.split())
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

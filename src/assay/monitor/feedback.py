@@ -1,6 +1,7 @@
 """Signs that a user was not helped: what they marked, what they said next, and leaving without a reply."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from assay.core.trace import Trace
@@ -28,6 +29,11 @@ _COURTESY = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
+def _hands_over(tool: str) -> bool:
+    return _HANDOVER_TOOL.search(tool) is not None
+
+
 def corrects(text: str) -> bool:
     """Whether a user's message opens by rejecting the answer before it."""
     return _CORRECTION.search(text, 0, 120) is not None
@@ -43,7 +49,7 @@ def complaint(trace: Trace) -> Complaint | None:
     for each in trace.feedback:
         if each.kind in _MARKS:
             return _MARKS[each.kind]
-    if any(call.succeeded and _HANDOVER_TOOL.search(call.name) for call in trace.tool_calls):
+    if any(call.succeeded and _hands_over(call.name) for call in trace.tool_calls):
         return "handover"
     later = [span.input for span in trace.spans if span.kind == "turn"][1:] or [
         span.prompt[-1].content

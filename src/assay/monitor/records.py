@@ -109,4 +109,4 @@ def save_grades(
     connection: Connection, rows: Sequence[tuple[object, ...]], weights: Sequence[tuple[str, str, float]]
 ) -> None:
     insert_rows(connection, grades, rows, on_conflict=_REPLACE_GRADE)
-    insert_rows(connection, grade_weights, [each for each in weights if each[2] != 1], skip_known=True)
+    insert_rows(connection, grade_weights, weights, skip_known=True)

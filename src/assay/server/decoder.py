@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from assay.core.errors import InfraError, InputError, describe
@@ -103,7 +104,7 @@ class Decoder:
 
 
 def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Packed | Rejected]]:
-    from assay.tracing.otlp import read_json, read_protobuf
+    from assay.tracing.otlp import Decoded, each_trace, json_groups, protobuf_groups
 
     try:
         body = ENCODINGS[export.encoding](export.body)
@@ -111,9 +112,10 @@ def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Pack
         raise InputError(f"the body is not valid {export.encoding}: {error}") from error
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge(f"a request is at most {MAX_REQUEST_BYTES >> 20} MiB once decompressed")
-    decoded = read_json(body) if export.is_json else read_protobuf(body, export.signal)
-    for start in range(0, len(decoded.traces), _TRACES_A_PIECE):
-        yield [pack(trace, personal) for trace in decoded.traces[start : start + _TRACES_A_PIECE]]
+    groups, decoded = json_groups(body) if export.is_json else protobuf_groups(body, export.signal), Decoded([])
+    packed = (pack(trace, personal) for trace in each_trace(groups, decoded.reject))
+    while piece := list(islice(packed, _TRACES_A_PIECE)):
+        yield piece
     yield [Rejected(decoded.rejected, decoded.reason)]
 
 

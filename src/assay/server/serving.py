@@ -117,4 +117,4 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     # A thread that returns from the database or the network waits this long for one that is busy.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from assay.core.errors import InfraError, InputError
 from assay.store import schema
 from assay.store.backends import FILE_NAME, Sqlite, backend_for
 
-_MAX_PARAMETERS = 30_000
+_PARAMETERS_A_STATEMENT = 512
 # What a database says when the location that was given is at fault.
 _USERS_TO_MEND = (
     "not a database",
@@ -147,10 +147,9 @@ def insert_rows(
     if not is_sqlite(connection):
         connection.exec_driver_sql(f"INSERT {head}({','.join(['%s'] * width)}){tail}", list(rows))
         return
-    # Many rows go in one statement, since the driver gives up the GIL at each.
+    # Many rows go in one statement, since the driver gives up the GIL at each; but a long one is slow to prepare.
     # An error undoes the whole transaction, so OR FAIL spares SQLite a temporary file for undoing the one statement.
-    marks = f"({','.join('?' * width)})"
-    for start in range(0, len(rows), per_statement := _MAX_PARAMETERS // width):
-        batch = rows[start : start + per_statement]
-        statement = f"INSERT OR FAIL {head}{','.join([marks] * len(batch))}{tail}"
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
+    marks, size = f"({','.join('?' * width)})", _PARAMETERS_A_STATEMENT // width
+    batches = [tuple(chain.from_iterable(rows[start : start + size])) for start in range(0, len(rows), size)]
+    for values, alike in groupby(batches, len):
+        connection.exec_driver_sql(f"INSERT OR FAIL {head}{','.join([marks] * (values // width))}{tail}", list(alike))

@@ -32,7 +32,7 @@ from assay.store.runs import find_run
 from assay.store.summary import LAST_NS, PREVIEW, TraceSummary, label_text
 from assay.store.tables.runs import grades, trials
 from assay.store.tables.traces import COUNTS, DIMENSIONS, trace_hours, trace_previews, traces
-from assay.store.traces import PAGE, catch_up, load_traces, pages
+from assay.store.traces import PAGE, catch_up, load_traces, pages, stream_traces
 
 Source = Literal["all", "production", "trials"]
 
@@ -229,8 +229,7 @@ def iter_summaries(store: Store, where: TraceFilter = EVERY_TRACE) -> Iterator[l
 def iter_traces(store: Store, where: TraceFilter = EVERY_TRACE) -> Iterator[Trace]:
     """Every match, oldest first."""
     for page in iter_summaries(store, where):
-        for ids in pages((summary.id for summary in page), 50):
-            yield from load_traces(store, ids).values()
+        yield from stream_traces(store, (summary.id for summary in page))
 
 
 def load_summaries(store: Store, ids: Sequence[str]) -> dict[str, TraceSummary]:

@@ -171,9 +171,12 @@ def stored_parts(connection: Connection, ids: Iterable[str]) -> dict[str, list[P
     """A trace's indexed part comes first."""
     found: dict[str, list[Part]] = {}
     for page in pages(ids, 10_000):
-        for trace_id, *part in connection.execute(_PARTS, {"ids": page}).all():
-            found.setdefault(trace_id, []).append(Part(*part))
-    return {id: sorted(parts, key=lambda part: (not part.indexed, part.number)) for id, parts in found.items()}
+        for trace_id, number, run_id, indexed, data in connection.execute(_PARTS, {"ids": page}).all():
+            found.setdefault(trace_id, []).append(Part(number, run_id, indexed, data))
+    for parts in found.values():
+        if len(parts) > 1:
+            parts.sort(key=lambda part: (not part.indexed, part.number))
+    return found
 
 
 def _spans(parts: list[Part]) -> list[Span]:
@@ -183,11 +186,16 @@ def _spans(parts: list[Part]) -> list[Span]:
     return merge([part.spans() for part in parts if part is not trial], trial.spans() if trial else ())
 
 
-def load_traces(store: Store, ids: Sequence[str]) -> dict[str, Trace]:
-    """In the order asked for. An unknown id is left out."""
-    with store.read() as connection:
-        found = stored_parts(connection, ids)
-    return {id: Trace(id, _spans(found[id])) for id in ids if id in found}
+def stream_traces(store: Store, ids: Iterable[str]) -> Iterator[Trace]:
+    """In the order asked for, each unpacked when its turn comes. An unknown id is left out."""
+    for page in pages(ids, 100):
+        with store.read() as connection:
+            found = stored_parts(connection, page)
+        yield from (Trace(id, _spans(found[id])) for id in page if id in found)
+
+
+def load_traces(store: Store, ids: Iterable[str]) -> dict[str, Trace]:
+    return {trace.id: trace for trace in stream_traces(store, ids)}
 
 
 def find_trace(store: Store, prefix: str) -> Trace:

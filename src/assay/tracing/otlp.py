@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -33,21 +33,32 @@ class Decoded(msgspec.Struct):
     rejected: int = 0
     reason: str = ""
 
+    def reject(self, error: Exception) -> None:
+        self.rejected += 1
+        self.reason = self.reason or describe(error).removeprefix("ValueError: ")[:300]
+
 
 def read_protobuf(body: bytes, signal: Literal["traces", "logs"] = "traces") -> Decoded:
-    from assay.tracing import otlp_protobuf
-
-    return _collect(otlp_protobuf.groups(body, signal))
+    return _collect(protobuf_groups(body, signal))
 
 
 def read_json(body: bytes | dict[str, Any]) -> Decoded:
     """Takes spans and logs alike."""
+    return _collect(json_groups(body))
+
+
+def protobuf_groups(body: bytes, signal: Literal["traces", "logs"]) -> list[Group]:
+    from assay.tracing import otlp_protobuf
+
+    return otlp_protobuf.groups(body, signal)
+
+
+def json_groups(body: bytes | dict[str, Any]) -> list[Group]:
     request = body if isinstance(body, dict) else _parse(body)
     try:
-        groups = list(otlp_json.groups(request))
+        return list(otlp_json.groups(request))
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"this JSON is not an OTLP export request ({describe(error)})") from error
-    return _collect(groups)
 
 
 def _parse(body: bytes) -> Any:
@@ -62,24 +73,33 @@ def _parse(body: bytes) -> Any:
 
 def _collect(groups: Iterable[Group]) -> Decoded:
     decoded = Decoded([])
+    decoded.traces += each_trace(groups, decoded.reject)
+    return decoded
+
+
+def each_trace(groups: Iterable[Group], reject: Callable[[Exception], None]) -> Iterator[Trace]:
+    """Maps a trace's spans when its turn comes. Whatever one span holds, it must not cost the others."""
     grouped: defaultdict[str, list[Span]] = defaultdict(list)
-    seen: prompts.Seen = {}
     ties: Counter[tuple[str | None, int]] = Counter()
     for read, resource, items in groups:
         for item in items:
             try:
                 trace_id, span = read(item, resource)
-                if span.kind == "note" and not _prepare_note(span, ties):
-                    continue
-                _check(trace_id, span)
-                map_span(span, seen)
-            except Exception as error:  # whatever one span holds, it must not cost the others
-                decoded.rejected += 1
-                decoded.reason = decoded.reason or describe(error).removeprefix("ValueError: ")[:300]
-            else:
-                grouped[trace_id].append(span)
-    decoded.traces = [Trace(trace_id, spans) for trace_id, spans in grouped.items()]
-    return decoded
+                if span.kind != "note" or _prepare_note(span, ties):
+                    _check(trace_id, span)
+                    grouped[trace_id].append(span)
+            except Exception as error:
+                reject(error)
+    for trace_id in list(grouped):
+        seen: prompts.Seen = {}
+        mapped = []
+        for span in grouped.pop(trace_id):
+            try:
+                mapped.append(map_span(span, seen))
+            except Exception as error:
+                reject(error)
+        if mapped:
+            yield Trace(trace_id, mapped)
 
 
 def _check(trace_id: str, span: Span) -> None:

@@ -13,7 +13,7 @@ from assay.tracing.message_parts import tool_request
 from assay.tracing.messages import continues_reply, find_messages, join_reply, read_messages, read_role
 
 Seen = dict[Any, list[Message]]
-"""The messages read so far in one request or file."""
+"""The messages read so far in one trace or file."""
 
 _PARTS_AS_TEXT = ('[{"type"', '[{"function"')  # as OpenLLMetry and Koog write them
 _ROLE_AND_TEXT = ((-1, "role"), (-1, "text"))

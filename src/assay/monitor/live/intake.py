@@ -16,13 +16,13 @@ from assay.monitor.feedback import Complaint
 from assay.monitor.live.judging import escalations, judging_job
 from assay.monitor.records import Progress
 from assay.monitor.settings import Settings, StandOut
-from assay.monitor.signals import Observation
+from assay.monitor.signals import GRADER, Observation
 from assay.monitor.tiers import Tiers
 from assay.store.database import Store, insert_rows
 from assay.store.jobs import Job, add_jobs, get_state, put_state
 from assay.store.tables.monitor import exposures
 from assay.store.tables.traces import traces
-from assay.store.traces import catch_up, load_traces, pages
+from assay.store.traces import stream_traces
 
 BATCH = 250
 _TURNS_RECALLED = 5000
@@ -56,7 +56,6 @@ class Intake:
 
     async def step(self) -> bool:
         """Returns whether there was anything to do."""
-        catch_up(self._store, trials=False)
         with self._store.snapshot() as connection:
             rooted, after_rooted = self._complete(connection, True, self._progress.rooted, self._settings.quiet)
             rootless, after_rootless = self._complete(
@@ -65,9 +64,8 @@ class Intake:
             ids = [id for _, id in sorted(rooted + rootless)]
             earlier = records.load_observations(connection, ids)
         batch, began = _Batch(known=list(earlier)), time.monotonic()
-        for page in pages(ids, 50):
-            for trace in load_traces(self._store, page).values():
-                await self._take(batch, trace, earlier.get(trace.id))
+        for trace in stream_traces(self._store, ids):
+            await self._take(batch, trace, earlier.get(trace.id))
         # Slow graders get small batches, so that their results do not wait for hundreds of others.
         self._size = (
             max(self._size // 2, 1) if time.monotonic() - began > _SECONDS_A_BATCH else min(self._size * 2, BATCH)
@@ -106,9 +104,8 @@ class Intake:
             return
         batch.observations[trace.id] = observation = taken.observation
         batch.grades += records.rule_grade_rows(trace.id, taken.grades)
-        batch.weights += [
-            (trace.id, name.partition(":")[2], each) for name, each in observation.weights.items() if each
-        ]
+        sampled = [(name, weight) for name, weight in observation.weights.items() if weight not in (0, 1)]
+        batch.weights += [(trace.id, name.removeprefix(GRADER), weight) for name, weight in sampled]
         batch.exposures += exposure_rows(trace)
         batch.jobs += [judging_job(rule, trace.id) for rule in taken.to_judge]
         if taken.stands_out:
