@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from math import ceil, comb, erfc, fsum, sqrt
+from math import ceil, comb, erfc, exp, fsum, lgamma, log, sqrt
 from statistics import NormalDist
 
 from assay.stats.rates import Estimate, Z, t_quantile
@@ -42,7 +42,6 @@ def sign_flip_p(differences: Sequence[float]) -> float:
     With one trial a task, this is McNemar's exact test.
     """
     import numpy as np
-    from scipy.special import bdtr, gammaln
 
     steps = [step for step in (round(each * _GRID) for each in differences) if step]
     sizes = Counter(map(abs, steps))
@@ -51,19 +50,22 @@ def sign_flip_p(differences: Sequence[float]) -> float:
         return 1.0
     unit = int(np.gcd.reduce(list(sizes)))
     if len(sizes) == 1:
-        return min(1.0, 2 * float(bdtr(smaller_side // unit, len(steps), 0.5)))
+        return min(1.0, 2 * fsum(_heads(len(steps))[: smaller_side // unit + 1]))
     if smaller_side // unit > _MOST_EXACT_SUMS or len(steps) > 5000:
         return erfc(abs(sum(steps)) / sqrt(2 * sum(step * step for step in steps)))
     chances = np.zeros(smaller_side // unit + 1)
     chances[0] = 1
     for size, count in sizes.items():
-        stride, flips = size // unit, np.arange(count + 1)
-        weights = np.exp(gammaln(count + 1) - gammaln(flips + 1) - gammaln(count - flips + 1) - count * np.log(2))
         spread = np.zeros_like(chances)
-        for shift, weight in zip(range(0, len(chances), stride), weights, strict=False):
+        for shift, weight in zip(range(0, len(chances), size // unit), _heads(count), strict=False):
             spread[shift:] += weight * chances[: len(chances) - shift]
         chances = spread
     return min(1.0, 2 * float(chances.sum()))
+
+
+def _heads(flips: int) -> list[float]:
+    """The chance of each number of heads. Importing SciPy for it takes longer than comparing two large runs."""
+    return [exp(lgamma(flips + 1) - lgamma(k + 1) - lgamma(flips - k + 1) - flips * log(2)) for k in range(flips + 1)]
 
 
 def mean_interval(values: Sequence[float], alpha: float = ALPHA) -> Estimate:
