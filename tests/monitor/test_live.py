@@ -12,7 +12,7 @@ from assay.core.trace import Trace
 from assay.monitor import alerting, status
 from assay.monitor.backtest import backtest
 from assay.monitor.inbox import inbox, take_out
-from assay.monitor.series import signal_series, tool_mix
+from assay.monitor.series import common_series, signal_series, tool_mix
 from assay.store import jobs
 from assay.store.erasure import erase
 from assay.store.listing import TraceFilter
@@ -263,6 +263,8 @@ async def test_signals_by_period_and_slice(any_store):
     made = [served(at=10 + n, seconds=n, version="v1", user=f"u{n}") for n in (1, 3)]
     await Live(any_store).send(*made, served(at=4000, tools=["search", "lookup"], error="down", version="v2"))
     points = signal_series(any_store, "latency", by="version")
+    together = common_series(any_store, TraceFilter(), 3600, "version")
+    assert together == {name: signal_series(any_store, name, by="version") for name in together}
     assert [(each.start.hour, each.group, each.traces, each.value) for each in points] == [
         (0, "v1", 2, 2),
         (1, "v2", 1, 1),

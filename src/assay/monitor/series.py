@@ -105,9 +105,7 @@ def signal_series(
     store: Store, signal: str, where: TraceFilter = PRODUCTION, seconds: int | None = 3600, by: By | None = None
 ) -> list[Point]:
     """One point for each period (UTC) and group, in time order. With no `seconds`, one period."""
-    # Written out, since PostgreSQL would not see that two parameters make the same expression.
-    width: ColumnElement[int] = literal_column(str(min(int(seconds) * 10**9, LAST_NS) if seconds else LAST_NS))
-    keys = (_row.time_ns - _row.time_ns % width).label("period"), _group(by)
+    keys = _period(seconds), _group(by)
     if signal.startswith(_TOOLS):
         counts: defaultdict[tuple[int, str], list[int]] = defaultdict(lambda: [0, 0])
         for period, group, tools, count in _paths(store, where, *keys):
@@ -123,6 +121,18 @@ def signal_series(
     return [_point(signal, *row) for row in sorted(map(tuple, rows))]
 
 
+def common_series(store: Store, where: TraceFilter, seconds: int, by: By | None = None) -> dict[str, list[Point]]:
+    """`signal_series` of each signal that every trace has, in one pass over the traces."""
+    keys = _period(seconds), _group(by)
+    values = [_row[signal] for signal in SIGNALS]
+    sums = (each for value in values for each in (func.count(value), func.sum(value), func.sum(value * value)))
+    found: dict[str, list[Point]] = {signal: [] for signal in SIGNALS}
+    for period, group, *figures in sorted(_grouped(store, select(*keys, *sums), where, keys), key=lambda row: row[:2]):
+        for signal, n, total, squares in zip(SIGNALS, figures[::3], figures[1::3], figures[2::3], strict=True):
+            found[signal] += [_point(signal, period, group, n, n, n, total, squares)] if n else []
+    return found
+
+
 def has_series(signal: str) -> bool:
     return signal in SIGNALS or signal.startswith((GRADER, *_TOOLS))
 
@@ -133,6 +143,12 @@ def time_span(store: Store, where: TraceFilter) -> tuple[int, int] | None:
         times = select(_row.time_ns).where(*conditions(connection, where)).limit(1)
         first, last = (connection.scalar(times.order_by(order)) for order in (_row.time_ns, _row.time_ns.desc()))
     return None if first is None or last is None else (first, last)
+
+
+def _period(seconds: int | None) -> ColumnElement[int]:
+    # Written out, since PostgreSQL would not see that two parameters make the same expression.
+    width: ColumnElement[int] = literal_column(str(min(int(seconds) * 10**9, LAST_NS) if seconds else LAST_NS))
+    return (_row.time_ns - _row.time_ns % width).label("period")
 
 
 def _group(by: By | None) -> ColumnElement[Any]:
@@ -171,7 +187,8 @@ def tool_mix(store: Store, where: TraceFilter = PRODUCTION, by: By | None = None
     groups: defaultdict[str, tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
     for group, path, count in _paths(store, where, _group(by)):
         tools, sequences = groups[group]
-        tools.update(dict.fromkeys(path, count))
+        for tool in dict.fromkeys(path):
+            tools[tool] += count
         sequences[" → ".join(path)] += count
     return [
         Mix(group, sequences.total(), dict(tools.most_common()), dict(sequences.most_common(most)))
