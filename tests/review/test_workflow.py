@@ -9,11 +9,12 @@ import assay as api
 from assay.config.yaml_files import dump_yaml
 from assay.core.errors import InputError
 from assay.review.calibration import Asking
+from assay.review.figures import reviewer_agreement
 from assay.review.from_store import calibrate_grader
 from assay.review.label_import import Import
 from assay.review.queue import enqueue, sample_run
 from assay.review.reports import judge_reports
-from assay.review.reviewing import disputed, next_item, reviewer_agreement, reviews_seen_by, sides, submit
+from assay.review.reviewing import disputed, next_item, reviews_seen_by, sides, submit
 from assay.review.sheets import write_sheet
 from assay.review.table_file import TableFile
 from assay.review.triage import triage, triage_counts

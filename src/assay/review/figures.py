@@ -9,9 +9,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from assay.review.reviewing import by_subject
 from assay.review.words import number
 from assay.stats.agreement import cohen_kappa, fleiss_kappa, krippendorff_alpha, mean_gap, share, signed_mean
 from assay.stats.rates import Estimate
+from assay.store.review import Label
 
 Quality = Literal["good", "weak", "chance", "unclear"]
 GOOD_KAPPA = 0.6
@@ -199,6 +201,12 @@ def _longer_side_bias(cases: Sequence[Case], pairs: Pairs) -> Estimate | None:
         if case.length and said and case.truth:
             excess.append((fmean(said) - for_first.get(case.truth, 0.5)) * (1 if case.length > 0 else -1))
     return signed_mean(excess) if excess else None
+
+
+def reviewer_agreement(labels: Iterable[Label]) -> AmongPeople | None:
+    """Over blind reviews only."""
+    blind = by_subject(label for label in labels if label.origin == "review" and label.value != "unknown")
+    return among_people([{label.reviewer: label.value for label in each} for each in blind.values()])
 
 
 def among_people(items: Sequence[Mapping[str, str]]) -> AmongPeople | None:

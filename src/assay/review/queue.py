@@ -7,16 +7,12 @@ from assay.core.errors import InputError
 from assay.core.run import Run
 from assay.core.values import digest
 from assay.review.judged import RunJudge, graded_by, joined, no_such_grader
+from assay.review.reviewing import item_id
 from assay.store.database import Store
-from assay.store.review import Item, Source, Subject, add_items
+from assay.store.review import Item, Source, add_items
 from assay.store.runs import iter_results
 
 MAX_REVIEWS = 50
-
-
-def item_id(subject: Subject, source: Source) -> str:
-    """It starts with letters, so that a spreadsheet cannot take it for a number."""
-    return f"item-{digest([subject, source])[:20]}"
 
 
 def add(store: Store, items: Iterable[Item]) -> int:

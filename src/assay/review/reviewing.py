@@ -9,8 +9,6 @@ from assay.core.errors import InputError
 from assay.core.grade import Grade, Verdict, all_of
 from assay.core.trace import Trace
 from assay.core.values import digest, shorten
-from assay.review.figures import AmongPeople, among_people
-from assay.review.queue import item_id
 from assay.review.words import BITS, reviewer_name, word
 from assay.store.database import Store
 from assay.store.review import (
@@ -28,6 +26,11 @@ from assay.store.review import (
 from assay.store.traces import load_traces
 
 _LEFT, _RIGHT = ("a", "left", "first", "1"), ("b", "right", "second", "2")
+
+
+def item_id(subject: Subject, source: Source) -> str:
+    """It starts with letters, so that a spreadsheet cannot take it for a number."""
+    return f"item-{digest([subject, source])[:20]}"
 
 
 def next_item(store: Store, reviewer: str, **filters: Any) -> Item | None:
@@ -160,9 +163,3 @@ def disputed(store: Store, grader: str | None = None) -> list[Item]:
     ids = [item_id(subject, source) for subject in split for source in get_args(Source)]
     items = {item.subject: item for item in load_items(store, ids).values()}
     return [items[subject] for subject in split if subject in items]
-
-
-def reviewer_agreement(labels: Iterable[Label]) -> AmongPeople | None:
-    """Over blind reviews only."""
-    blind = by_subject(label for label in labels if label.origin == "review" and label.value != "unknown")
-    return among_people([{label.reviewer: label.value for label in each} for each in blind.values()])

@@ -2,16 +2,19 @@
 
 import html
 import re
+from importlib import import_module
+from pkgutil import iter_modules
 from string import Formatter
 
 import httpx
 import pytest
 
 from assay.harness.report import build_report
-from assay.review.queue import enqueue, item_id, sample_run
+from assay.review.queue import enqueue, sample_run
+from assay.review.reviewing import item_id
 from assay.server.pages import report_file
+from assay.server.pages import routes as pages
 from assay.server.pages.rendering import FOLDER, phrases
-from assay.server.pages.site import ROUTERS
 from assay.store import runs
 from assay.store.database import Store
 from assay.store.review import load_labels
@@ -65,7 +68,8 @@ def test_signing_in_and_out(site, sign_in):
 
 def test_every_route_but_sign_in_needs_a_token_and_refuses_other_sites(site, sign_in):
     stranger, admin = sign_in("guess"), sign_in("admin")
-    routes = [route for router in ROUTERS for route in router.routes if not route.path.startswith("/sign")]
+    routers = [import_module(f"{pages.__name__}.{each.name}").router for each in iter_modules(pages.__path__)]
+    routes = [route for router in routers for route in router.routes if not route.path.startswith("/sign")]
     assert len(routes) > 35
     for route in routes:
         (method,), path = route.methods, re.sub(r"{.*?}", "x", route.path)

@@ -11,9 +11,10 @@ from assay.cli.judging import EncodingOption, SheetOption
 from assay.cli.output import JsonOption, StoreOption, print_json, say
 from assay.core.values import shorten
 from assay.formats.run_file import resolve_run
+from assay.review.figures import reviewer_agreement
 from assay.review.label_import import Import
 from assay.review.queue import MAX_REVIEWS, sample_run
-from assay.review.reviewing import disputed, reviewer_agreement
+from assay.review.reviewing import disputed
 from assay.review.sheets import write_sheet
 from assay.review.table_file import TableFile
 from assay.review.triage import triage

@@ -7,7 +7,7 @@ from assay.cli.filters import with_filter
 from assay.cli.output import JsonOption, StoreOption, print_json
 from assay.core.times import moment
 from assay.core.values import shorten
-from assay.harness.views.blocks import Grid, Lines
+from assay.harness.views.blocks import Grid, Lines, counted
 from assay.store.database import Store
 from assay.store.listing import EVERY_TRACE, TraceFilter, list_traces, restore_whole_texts
 from assay.store.summary import TraceSummary
@@ -31,7 +31,7 @@ def command(
     if not page.total:
         hint = "There are no traces yet. They come from `assay run`, `assay import` and `assay serve`."
         return print_blocks([Lines("", [hint if where == EVERY_TRACE else "No trace matches."])])
-    shown = f"{len(page.traces):,} of {page.total:,} traces, which have {page.spans:,} spans."
+    shown = f"{len(page.traces):,} of {counted(page.total, 'trace')}, with {counted(page.spans, 'span')} in all."
     width = 12 if len({trace.id[:12] for trace in page.traces}) == len(page.traces) else None
     grid = Grid("", _HEADINGS, [[trace.id[:width], *_cells(trace)] for trace in page.traces])
     return print_blocks([grid, Lines("", [f"{shown} `assay show TRACE` prints one."])])

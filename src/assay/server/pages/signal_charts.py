@@ -10,7 +10,7 @@ from assay.core.times import moment
 from assay.monitor.alert import Alert
 from assay.monitor.alerting import list_alerts
 from assay.monitor.overview import published
-from assay.monitor.series import By, Point, signal_series, time_span
+from assay.monitor.series import By, Point, common_series, signal_series, time_span
 from assay.monitor.signals import family, show
 from assay.server.pages.charts import Chart, Dot, Rule
 from assay.server.pages.visit import Visit
@@ -30,19 +30,37 @@ class Drawn(NamedTuple):
     left_out: int
 
 
-def signal_chart(
-    visit: Visit, signal: str, where: TraceFilter, by: By | None = None, alert: Alert | None = None
-) -> Drawn | None:
-    """With no period, the last week of traffic. Given an `alert`, only its onset is marked."""
+def signal_charts(
+    visit: Visit, signal: str | None, where: TraceFilter, by: By | None = None, alert: Alert | None = None
+) -> dict[str, Drawn]:
+    """Of one signal, else of those that every trace has. What was never measured is left out.
+
+    With no period, the last week of traffic. Given an `alert`, only its onset is marked.
+    """
     if where.since_ns is None and (known := time_span(visit.store, where)):
         where = replace(where, since_ns=known[1] - _WEEK_NS)
     if not (span := time_span(visit.store, where)):
-        return None
+        return {}
     length = (span[1] - span[0]) / 1e9
     seconds = next((each for each in _PERIODS if length / each <= _POINTS), _PERIODS[-1])
-    if not (points := signal_series(visit.store, signal, where, seconds, by)):
-        return None
+    store = visit.store
+    series = (
+        {signal: signal_series(store, signal, where, seconds, by)}
+        if signal
+        else common_series(store, where, seconds, by)
+    )
     form = "%H:%M:%S" if seconds < 60 else "%H:%M" if length <= 86_400 else "%m-%d %H:%M" if seconds < 3600 else "%m-%d"
+    alerts = [alert] if alert else [each for each in list_alerts(store) if where.agent in (None, each.agent)]
+    return {
+        name: _drawn(visit, name, where, points, seconds, form, [each for each in alerts if each.signal == name])
+        for name, points in series.items()
+        if points
+    }
+
+
+def _drawn(
+    visit: Visit, signal: str, where: TraceFilter, points: list[Point], seconds: int, form: str, alerts: list[Alert]
+) -> Drawn:
     sizes: Counter[str] = Counter()
     lines = defaultdict(list)
     for point in points:
@@ -50,7 +68,6 @@ def signal_chart(
         lines[point.group].append(_dot(signal, point))
     first, last = points[0].start.timestamp(), points[-1].start.timestamp()
     places = sorted({first + (last - first) * step // 3 for step in range(4)})
-    alerts = [alert] if alert else [each for each in list_alerts(visit.store) if _bears_on(each, signal, where)]
     onsets = [at for each in alerts if first - seconds <= (at := each.onset.timestamp()) <= last + seconds]
     chart = Chart(
         {name or visit.say("unlabelled"): lines[name] for name, _ in sizes.most_common(_LINES)},
@@ -66,10 +83,6 @@ def signal_chart(
 def _dot(signal: str, point: Point) -> Dot:
     title = f"{point.group} {point.start:%Y-%m-%d %H:%M:%S} UTC: {show(signal, point.value)} (n = {point.traces:,})"
     return Dot(point.start.timestamp(), point.value, point.low, point.high, title, hollow=point.traces < _FEW_TRACES)
-
-
-def _bears_on(alert: Alert, signal: str, where: TraceFilter) -> bool:
-    return alert.signal == signal and where.agent in (None, alert.agent)
 
 
 def _limits(visit: Visit, signal: str, where: TraceFilter) -> list[Rule]:

@@ -1,6 +1,6 @@
-"""The pages, as an application of their own, which the server loads when the first one is asked for."""
+"""A group of pages as an application of its own."""
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import State
@@ -9,19 +9,15 @@ from starlette.exceptions import HTTPException
 from assay.core.errors import InfraError, InputError
 from assay.server.app import NO_TELEMETRY, explain
 from assay.server.pages.rendering import FOLDER, url
-from assay.server.pages.routes import account, alerts, compare, home, production, review, runs, suites, transcripts
 from assay.server.pages.visit import Visit, go
 
-ROUTERS = [each.router for each in (account, alerts, compare, home, production, review, runs, suites, transcripts)]
 
-
-def create_site(state: State) -> FastAPI:
+def create_site(state: State, router: APIRouter) -> FastAPI:
     site = FastAPI(openapi_url=None, telemetry=NO_TELEMETRY)
     site.state = state
     for kind in (HTTPException, RequestValidationError, InputError, InfraError):
         site.add_exception_handler(kind, _show_error)
-    for router in ROUTERS:
-        site.include_router(router)
+    site.include_router(router)
     site.mount("/static", StaticFiles(directory=FOLDER / "static"))
     return site
 

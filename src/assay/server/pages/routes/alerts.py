@@ -7,7 +7,7 @@ from assay.monitor import alerting
 from assay.monitor.alert import Action
 from assay.monitor.series import has_series
 from assay.server.monitoring import StoredAlert, permit_action
-from assay.server.pages.signal_charts import signal_chart
+from assay.server.pages.signal_charts import signal_charts
 from assay.server.pages.visit import Form, Visitor, go
 from assay.store.listing import PRODUCTION, load_summaries
 
@@ -30,11 +30,12 @@ def show_alert(visit: Visitor, found: StoredAlert) -> Response:
     examples, normal = (
         [stored[id] for id in ids if id in stored and not stored[id].run_id] for ids in (found.examples, found.normal)
     )
+    charts = signal_charts(visit, found.signal, where, alert=found) if has_series(found.signal) else {}
     return visit.show(
         "alert",
         alert=found,
         labels=labels,
-        drawn=signal_chart(visit, found.signal, where, alert=found) if has_series(found.signal) else None,
+        drawn=charts.get(found.signal),
         examples=examples,
         normal=normal,
         trail=alerting.audit_trail(visit.store, found.id, 10_000),

@@ -12,8 +12,8 @@ from assay.harness.views.blocks import figure
 from assay.server.pages.charts import Chart, Dot, Rule
 from assay.server.pages.reading import Reading
 from assay.server.pages.rendering import url
-from assay.server.pages.routes.runs import stored_run
 from assay.server.pages.routes.transcripts import readable
+from assay.server.pages.run_list import stored_run
 from assay.server.pages.visit import Visitor, go
 from assay.stats.wording import rate
 from assay.store import runs

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from assay.monitor import alerting, status
 from assay.monitor.inbox import count_waiting
 from assay.review.reviewing import disputed
-from assay.server.pages.routes.runs import listed
+from assay.server.pages.run_list import listed
 from assay.server.pages.visit import Visitor
 from assay.store import aggregates, listing, runs
 from assay.store.filters import read_filter

@@ -10,11 +10,12 @@ from assay.monitor import alerting, experiments, inbox, status
 from assay.monitor.overview import overview
 from assay.monitor.series import By, signal_names, tool_mix
 from assay.server.access import needs
-from assay.server.pages.signal_charts import signal_chart
+from assay.server.pages.signal_charts import signal_charts
 from assay.server.pages.visit import Form, Visit, Visitor, go
 from assay.store import aggregates, listing
 from assay.store.filters import duration_seconds, read_filter
 from assay.store.listing import TraceFilter
+from assay.store.tables.monitor import SIGNALS
 from assay.tracing.status import Level
 
 router = APIRouter()
@@ -59,11 +60,11 @@ def show_conversation(visit: Visitor, name: str) -> Response:
 
 @router.get("/signals")
 def list_signals(visit: Visitor, where: Where) -> Response:
-    """Each chart is loaded by itself, so the page need not wait for all of them."""
+    """The charts are loaded afterwards, so the page need not wait for them."""
     names = signal_names(visit.store)
     watched = [line.metric for line in overview(visit.store).lines]
     watched += [alert.signal for alert in alerting.list_alerts(visit.store)]
-    return visit.show("signals", signals=list(dict.fromkeys([*watched, *names])))
+    return visit.show("signals", signals=list(dict.fromkeys([*watched, *names])), common=SIGNALS)
 
 
 @router.get("/tools")
@@ -73,7 +74,9 @@ def show_tools(visit: Visitor, where: Where) -> Response:
 
 @router.get("/signals/{signal:path}")
 def show_signal(visit: Visitor, signal: str, where: Where, by: By | Literal[""] = "") -> Response:
-    return visit.show("signal", signal=signal, drawn=signal_chart(visit, signal, where, by or None))
+    """With no name, all the signals that every trace has, which take one pass over the traces together."""
+    charts = signal_charts(visit, signal, where, by or None)
+    return visit.show("signal", signals=[signal] if signal else SIGNALS, charts=charts)
 
 
 @router.get("/monitor")

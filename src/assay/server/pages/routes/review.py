@@ -10,11 +10,12 @@ from assay.core.trace import Trace
 from assay.harness.transcript import Transcript
 from assay.review import reviewing
 from assay.review.calibration import history
+from assay.review.figures import reviewer_agreement
 from assay.review.queue import sample_run, spot_check
 from assay.server.pages.reading import STEPS_A_PAGE, Reading
 from assay.server.pages.rendering import url
-from assay.server.pages.routes.runs import stored_run
 from assay.server.pages.routes.transcripts import HeldOut, readable
+from assay.server.pages.run_list import stored_run
 from assay.server.pages.visit import Form, Visit, Visitor, go, or_not_found
 from assay.store import listing, runs
 from assay.store.filters import read_filter
@@ -38,7 +39,7 @@ def show_queues(visit: Visitor) -> Response:
         mine=count_open(store, visit.reviewer),
         waiting=count_open(store),
         disputes=visit.page(reviewing.disputed(store), 10),
-        agreement={name: (len(found), reviewing.reviewer_agreement(found)) for name, found in by_grader.items()},
+        agreement={name: (len(found), reviewer_agreement(found)) for name, found in by_grader.items()},
         calibrations=list(latest.values()),
         runs=runs.list_runs(store, limit=30),
     )
@@ -113,7 +114,7 @@ def show_item(visit: Visitor, id: str, source: Queue = "", skip: int = 0, done: 
         page=visit.page(range(longest), STEPS_A_PAGE),
         seen=seen,
         may_answer=_is_open_to_change(visit, seen),
-        people=reviewing.reviewer_agreement(seen),
+        people=reviewer_agreement(seen),
         votes={reviewing.label_for(item, "-", side).value: side for side in "AB"} if item.is_pair else {},
         waiting=count_open(visit.store, visit.reviewer),
         place={"source": source, "skip": skip or None},

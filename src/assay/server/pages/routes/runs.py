@@ -1,26 +1,23 @@
 """The list of runs with their trends, and one run."""
 
 import threading
-from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections import OrderedDict
+from typing import Literal
 
 import msgspec
 from fastapi import APIRouter, Response
 
 from assay.core.grade import Verdict
 from assay.core.run import Run
-from assay.harness.listing import RunLine, live_status, run_line
+from assay.harness.listing import live_status
 from assay.harness.report import build_report
 from assay.harness.tallies import task_infos
-from assay.server.pages.charts import Chart, Dot, Rule
 from assay.server.pages.rendering import url
+from assay.server.pages.run_list import listed, stored_run, trends
 from assay.server.pages.run_view import GridRow, RunView
-from assay.server.pages.visit import Visit, Visitor, or_not_found
-from assay.stats.rates import Clusters, Estimate
-from assay.stats.wording import rate
+from assay.server.pages.visit import Visit, Visitor
 from assay.store import runs
-from assay.store.browsing import last_written, task_shapes
+from assay.store.browsing import last_written
 from assay.store.database import Store
 
 router = APIRouter()
@@ -28,24 +25,6 @@ _KEPT = 8
 _CELLS = 600
 _views: OrderedDict[bytes, RunView] = OrderedDict()
 _building = threading.Lock()
-
-
-class Listed(NamedTuple):
-    line: RunLine
-    rate: Estimate | None
-
-
-def listed(store: Store, run: Run) -> Listed:
-    clusters = Clusters()
-    for shape in task_shapes(store, run.id):
-        clusters.add(*shape)
-    return Listed(run_line(store, run), clusters.rate() if clusters.whole else None)
-
-
-def stored_run(store: Store, reference: str) -> Run:
-    """Never a file, as it may be on the command line."""
-    with or_not_found():
-        return runs.find_run(store, reference)
 
 
 def view_of(store: Store, run: Run) -> RunView:
@@ -62,28 +41,6 @@ def view_of(store: Store, run: Run) -> RunView:
 
         view.report.judges = judge_reports(store, run)
     return view
-
-
-def trends(visit: Visit, newest_first: Sequence[Listed]) -> dict[str, Chart]:
-    by_suite = defaultdict(list)
-    for line, found in reversed(newest_first):
-        if found:
-            by_suite[line.suite].append((line, found))
-    charts = {}
-    for suite, each in by_suite.items():
-        dots = [
-            Dot(
-                x, found.value, found.low, found.high, _title(visit, line, found), url("/runs/", line.run), line.partial
-            )
-            for x, (line, found) in enumerate(each)
-        ]
-        if len(dots) > 1:
-            charts[suite] = Chart({suite: dots}, [Rule(x, line.run[:6]) for x, (line, _) in enumerate(each)])
-    return charts
-
-
-def _title(visit: Visit, line: RunLine, found: Estimate) -> str:
-    return f"{line.run} {line.agent}: {rate(found)}" + f" ({visit.say('partial')})" * line.partial
 
 
 @router.get("/runs")

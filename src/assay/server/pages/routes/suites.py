@@ -17,8 +17,8 @@ from assay.monitor.inbox import take_out
 from assay.monitor.overview import published
 from assay.monitor.promote import FOLDER, draft_task
 from assay.server.pages.rendering import url
-from assay.server.pages.routes.runs import listed, trends
 from assay.server.pages.routes.transcripts import HeldOut, readable
+from assay.server.pages.run_list import listed, trends
 from assay.server.pages.visit import Form, Visit, Visitor, go
 from assay.store import runs
 from assay.store.browsing import task_shapes

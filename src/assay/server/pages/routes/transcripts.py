@@ -8,10 +8,9 @@ from assay.core.errors import InputError
 from assay.core.run import Run, TrialResult
 from assay.harness.listing import run_line
 from assay.harness.transcript import Transcript
-from assay.review.triage import triage
 from assay.server.pages.reading import FOLD, STEPS_A_PAGE, Reading, Step
 from assay.server.pages.rendering import IMAGE_TYPES, url
-from assay.server.pages.routes.runs import stored_run
+from assay.server.pages.run_list import stored_run
 from assay.server.pages.visit import Form, Visitor, go, or_not_found
 from assay.server.routing import reply
 from assay.store import runs
@@ -122,6 +121,8 @@ def send_raw(found: Named) -> Response:
 def add_finding(visit: Visitor, found: Named, form: Form) -> Response:
     if len(note := form.get("note", "")) > 2000:
         raise InputError("a note is at most 2,000 characters long")
+    from assay.review.triage import triage  # it brings in the judges, which reading does not need
+
     triage(
         visit.store, found.trace.id, visit.reviewer, cast(Blame, form.get("blame")), form.get("grader") or None, note
     )

@@ -2,8 +2,10 @@
 const all = (selector) => [...document.querySelectorAll(selector)];
 const drawer = document.getElementById("drawer");
 
-async function fetchPart(address, id) {
-  const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+const fetchPage = async (address) => new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+
+async function fetchPart(address, id, coming = fetchPage(address)) {
+  const page = await coming;
   const part = page.getElementById(id) ?? page.querySelector("[role=alert]");
   if (!part) throw new Error(`${address} has no ${id}`);
   return part;
@@ -80,4 +82,12 @@ async function follow(pause) {
 }
 
 follow(1000);
-for (const link of all("a[data-lazy]")) link.replaceWith(await fetchPart(link.href, link.id).catch(() => link));
+
+// Late parts of one page share its request.
+const coming = {};
+for (const link of all("a[data-lazy]")) {
+  fetchPart(link.href, link.id, (coming[link.href] ??= fetchPage(link.href))).then(
+    (part) => link.replaceWith(part.cloneNode(true)),
+    () => {}, // it stays a link
+  );
+}
