@@ -1,4 +1,7 @@
-"""How long pages take to be usable in Chromium, with a million spans and two 20,000-trial runs stored."""
+"""How long pages take to be usable in Chromium, with a million spans and two 20,000-trial runs stored.
+
+It runs on SQLite, and then on PostgreSQL at a share of that size.
+"""
 
 import argparse
 import json
@@ -12,8 +15,9 @@ from assay.core.trace import Trace
 from assay.store.database import Store
 from assay.store.traces import add_spans
 from benchmarks.common import ASSAY, save, timed
-from benchmarks.servers import Served, generate, serving_assay
+from benchmarks.servers import Served, generate, serving
 from tests.support.browser import chromium
+from tests.support.postgres import Postgres
 
 REPEATS = 3
 MONITOR_SECONDS = 30
@@ -27,14 +31,22 @@ async def other(message, trial):
 SUITE = "name: large\nkind: capability\ntrials: 10\ngraders: [{type: exact, value: 'yes'}]\ntasks: tasks.jsonl\n"
 # From the start of the navigation until the frame after the page and its script have loaded.
 USABLE = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+# Polled within the page, so that the driver's own round trips are not counted.
+WHOLE = """async () => {
+    while (document.querySelector("[data-lazy]")) {
+        if (performance.now() > 30000) throw new Error("a late part did not load");
+        await new Promise(requestAnimationFrame);
+    }
+    return performance.now();
+}"""
 
 
-def make_runs(folder: Path, trials: int) -> list[str]:
+def make_runs(folder: Path, store: str, trials: int) -> list[str]:
     tasks = (json.dumps({"id": f"task-{n}", "input": str(n), "intent": f"intent-{n % 8}"}) for n in range(trials // 10))
     for name, text in {"agent.py": AGENT, "suite.yaml": SUITE, "tasks.jsonl": "\n".join(tasks)}.items():
         (folder / name).write_text(text)
     commands = (
-        [ASSAY, "run", ".", "--agent", f"agent.py:{name}", "--store", ".", "--json"] for name in ("one", "other")
+        [ASSAY, "run", ".", "--agent", f"agent.py:{name}", "--store", store, "--json"] for name in ("one", "other")
     )
     return [json.loads(timed(command, folder).output)["run"] for command in commands]
 
@@ -78,37 +90,52 @@ def timed_row(page, name: str, address: str) -> dict[str, str]:
     for _ in range(1 + REPEATS):
         assert page.goto(address).ok, address
         times.append(page.evaluate(USABLE))
-        page.wait_for_function("() => !document.querySelector('[data-lazy]')")
-        whole.append(page.evaluate("performance.now()"))
+        whole.append(page.evaluate(WHOLE))
     figures = {"first ms": times[0], "again ms": statistics.median(times[1:]), "with late parts, first ms": whole[0]}
     print(name, figures, flush=True)
-    return {"page": name} | {column: f"{value:,.0f}" for column, value in figures.items()}
+    return {column: f"{value:,.0f}" for column, value in figures.items()}
+
+
+def measure(folder: Path, store: str, spans: int, trials: int) -> tuple[str, dict[str, dict[str, str]]]:
+    """What the store held, and each page's figures."""
+    folder.mkdir()
+    home, serve = folder / "assay", [ASSAY, "serve", "--store", store]
+    with serving(serve, home, "/healthz") as served:
+        sent = served.send(generate(folder, spans, "genai"), connections=4)
+        deadline, runs = time.monotonic() + MONITOR_SECONDS, make_runs(home, store, trials)
+        while (watched := served.json("/api/monitor"))["waiting"] and time.monotonic() < deadline:
+            time.sleep(1)
+    with Store(store) as opened:
+        add_spans(opened, [long_trace(2000)])
+    with serving([*serve, "--no-monitor", "--suite", "."], home, "/healthz") as served, chromium() as browser:
+        page = browser.new_page(base_url=f"http://127.0.0.1:{served.port}")
+        page.goto("/healthz")
+        rows = {name: timed_row(page, name, address) for name, address in addresses(served, *runs).items()}
+    held = f"{sent:,} spans ({watched['traces']:,} traces read by the monitor) and two runs of {trials:,} trials"
+    return held, rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int, default=1_000_000)
     parser.add_argument("--trials", type=int, default=20_000)
+    parser.add_argument("--postgres-share", type=float, default=0.1, help="of those sizes")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name) / "assay"
-        with serving_assay(folder) as served:
-            sent = served.send(generate(Path(name), options.spans, "genai"), connections=4)
-            deadline, runs = time.monotonic() + MONITOR_SECONDS, make_runs(folder, options.trials)
-            while (watched := served.json("/api/monitor"))["waiting"] and time.monotonic() < deadline:
-                time.sleep(1)
-        with Store(str(folder)) as store:
-            add_spans(store, [long_trace(2000)])
-        with serving_assay(folder, "--no-monitor", "--suite", ".") as served, chromium() as browser:
-            page = browser.new_page(base_url=f"http://127.0.0.1:{served.port}")
-            page.goto("/healthz")
-            rows = [timed_row(page, *each) for each in addresses(served, *runs).items()]
+    with tempfile.TemporaryDirectory() as scratch:
+        held, rows = measure(Path(scratch, "sqlite"), f"{scratch}/store", options.spans, options.trials)
+        sizes = (round(size * options.postgres_share) for size in (options.spans, options.trials))
+        with Postgres() as postgres:
+            also_held, also = measure(Path(scratch, "postgres"), postgres.new_database(), *sizes)
     method = (
-        f"`python -m benchmarks.pages`: in Chromium, until a page is drawn and takes keys. On SQLite, with {sent:,} "
-        f"spans ({watched['traces']:,} traces read by the monitor) and two runs of {options.trials:,} trials. "
-        f"`again` is the median of {REPEATS} more visits. Late parts are signal charts, verdicts and findings."
+        "`python -m benchmarks.pages`: in Chromium, until a page is drawn and takes keys. "
+        f"`again` is the median of {REPEATS} more visits. Late parts are signal charts, verdicts and findings. "
+        f"SQLite holds {held}. To keep the benchmark short, PostgreSQL holds {options.postgres_share:.0%} of that: "
+        f"{also_held}."
     )
-    save("pages", method, rows)
+    last = "PostgreSQL: first / again / with late parts"
+    save(
+        "pages", method, [{"page": name} | row | {last: " / ".join(also[name].values())} for name, row in rows.items()]
+    )
 
 
 if __name__ == "__main__":
