@@ -105,6 +105,8 @@ def matching(connection: Connection, query: str) -> Select[Any] | None:
         return found.where(trace_words.c.words.match(f'"{" ".join(_WORD.findall(normal.lower()))}"*'))
     from sqlalchemy.dialects.postgresql import TSQUERY
 
+    # The planner takes the indexed expression for cheap, and for a common word would work it out again for every row.
+    connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
     indexed = func.array_to_tsvector(func.string_to_array(trace_words.c.words, literal_column("' '")))
     found = found.where(indexed.op("@@")(cast(" & ".join(f"'{word}'" for word in words) + ":*", TSQUERY)))
     in_order = (literal(" ") + trace_words.c.words).like(f"% {' '.join(words)}%")
