@@ -1,3 +1,4 @@
+import json
 import subprocess
 import time
 
@@ -5,7 +6,7 @@ import pytest
 
 from assay.store import runs
 from tests.support.cluster import dask_cluster
-from tests.support.model_server import Fail, ModelServer
+from tests.support.model_server import Fail, ModelServer, Say
 from tests.support.project import ASSAY, assay, assay_json, write
 
 AGENT = """
@@ -51,18 +52,79 @@ def test_workers_share_the_trials_and_one_that_dies_is_replaced(project):
     assert len({process for _, process, _ in started(project)[:20]}) == 2
 
 
-def test_a_providers_request_to_wait_holds_in_every_worker(project):
-    times = []
+@pytest.fixture(scope="module")
+def idle_cluster(tmp_path_factory):
+    with dask_cluster(tmp_path_factory.mktemp("dask") / "cluster", threads=1) as (address, _):
+        yield address
 
-    def script(request):
-        times.append(arrived := time.monotonic())
-        time.sleep(0.05)
-        return Fail(429, headers={"Retry-After": "3"}) if times.index(arrived) == 40 else "ok"
 
-    with ModelServer(script) as server:
-        arguments = ["--workers", 2, "--concurrency", 2, "--limit", 80, "--agent", "openai/gpt-4o"]
-        assert assay_json("run", *arguments, cwd=project, env=server.env)["trials"]["pass"] == 80
-    assert not [moment for moment in times if 1.5 < moment - times[40] < 3]
+@pytest.fixture(params=["--workers", "--cluster"])
+def two_workers(request):
+    return [request.param, 2 if request.param == "--workers" else request.getfixturevalue("idle_cluster")]
+
+
+CALLS_UNTIL_HELD = """
+    import asyncio, os, pathlib
+    from assay.core.errors import ProviderUnavailable
+    from assay.core.span import Message
+    from assay.models.base import build_model
+
+    used = False
+
+    async def agent(message, model_settings, folder):
+        global used
+        if used:
+            os._exit(7)
+        used, calls = True, 0
+        log = pathlib.Path(folder, str(os.getpid()))
+        log.touch()
+        while len(os.listdir(folder)) < 2:
+            await asyncio.sleep(0.01)
+        try:
+            while await build_model(model_settings).complete([Message("user", message)]):
+                calls += 1
+        except ProviderUnavailable:
+            log.write_text(f"{message} {calls}")
+            return "held"
+    """
+
+
+def test_a_providers_request_to_wait_holds_in_every_worker_and_in_those_that_start_later(two_workers, tmp_path):
+    """The wait is past `max_wait`, so whoever has heard of it gives up. A process dies at its second trial."""
+    (logs := tmp_path / "logs").mkdir()
+    with ModelServer([*["ok"] * 6, Fail(429, headers={"Retry-After": "3600"}), "ok"]) as server:
+        options = {"model_settings": server.model(), "folder": str(logs)}
+        suite = {
+            "agent": {"type": "python", "entry": "agent.py:agent", "options": options},
+            "tasks": [{"input": name} for name in ("first", "second", "late", "later")],
+            "graders": [{"type": "exact", "value": "held"}],
+        } | {"timeout": 30, "retries": 5, "concurrency": 2}
+        project = write(tmp_path / "project", {"suite.yaml": json.dumps(suite), "agent.py": CALLS_UNTIL_HELD})
+        assert assay_json("run", *two_workers, cwd=project)["trials"]["pass"] == 4
+    calls = dict(log.read_text().split() for log in logs.iterdir())
+    assert (len(calls), calls["late"], calls["later"]) == (4, "0", "0")
+
+
+def test_the_budget_is_one_for_all_workers_and_a_resume_goes_on_from_it(two_workers, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    grader = f"import os\ndef note(trace):\n    return bool(open(f'{logs}/{{os.getpid()}}', 'w'))"
+    with ModelServer([Say("ok", usage=(100, 0))]) as server:
+        suite = {
+            "agent": {"model": server.model(price={"input": 10_000, "output": 0})},
+            "tasks": [{"input": "go", "graders": [{"type": "python", "entry": "note.py:note"}]}],
+        } | {"trials": 100, "concurrency": 8}
+        project = write(tmp_path / "project", {"suite.yaml": json.dumps(suite), "note.py": grader})
+        report = assay_json("run", *two_workers, "--budget", 20, cwd=project, code=3)
+        assert (len(server.requests), report["trials"]["pass"], report["cost"]["agent"]) == (20, 20, 20)
+        assert len(list(logs.iterdir())) == 2
+        report = assay_json("run", *two_workers, "--resume", report["run"], "--budget", 25, cwd=project, code=3)
+        assert (len(server.requests), report["trials"]["pass"], report["cost"]["agent"]) == (25, 25, 25)
+
+        unpriced = suite | {"agent": {"model": server.model()}}
+        write(project, {"suite.yaml": json.dumps(unpriced)})
+        refused = assay("run", *two_workers, "--budget", 20, cwd=project)
+        assert (refused.returncode, len(server.requests)) == (2, 25)
+        assert "no known price" in refused.stderr
 
 
 def test_a_cluster_survives_a_killed_worker_and_a_killed_client(project, store):

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import threading
+from queue import SimpleQueue
 from typing import IO
 
 import msgspec
@@ -32,7 +34,22 @@ def _load(job: Job, options: Options) -> tuple[Suite, dict[str, Task]]:
     return suite, {task.id: task for task in tasks}
 
 
-async def _serve(job: Job, suite: Suite, tasks: dict[str, Task], inbox: IO[bytes], outbox: IO[bytes]) -> None:
+def _listen(inbox: IO[bytes], starts: SimpleQueue[Start | None]) -> None:
+    """In a thread, so that a pause takes hold before the trials that were sent ahead of it while the suite loaded."""
+    try:
+        for data in inbox:
+            match msgspec.json.decode(data, type=Start | Pause):
+                case Pause(endpoint, seconds):
+                    backoff.pause(endpoint, seconds)
+                case start:
+                    starts.put(start)
+    finally:
+        starts.put(None)
+
+
+async def _serve(
+    job: Job, suite: Suite, tasks: dict[str, Task], starts: SimpleQueue[Start | None], outbox: IO[bytes]
+) -> None:
     def send(message: Done | Pause) -> None:
         outbox.write(line(message))
         outbox.flush()
@@ -42,12 +59,8 @@ async def _serve(job: Job, suite: Suite, tasks: dict[str, Task], inbox: IO[bytes
 
     backoff.on_pause.set(lambda endpoint, seconds: send(Pause(endpoint, seconds)))
     async with local_trials(suite, Store(job.store) if job.store else None) as trials, asyncio.TaskGroup() as group:
-        while data := await threads.in_thread(inbox.readline):
-            match msgspec.json.decode(data, type=Start | Pause):
-                case Pause(endpoint, seconds):
-                    backoff.pause(endpoint, seconds)
-                case start:
-                    group.create_task(run(start))
+        while start := await threads.in_thread(starts.get):
+            group.create_task(run(start))
         raise asyncio.CancelledError  # the run is over, so trials still under way are only cleaned up
 
 
@@ -56,6 +69,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     job = msgspec.json.decode(inbox.readline(), type=Job)
+    starts: SimpleQueue[Start | None] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox, starts), daemon=True).start()
     options = Options(**job.options)
     with allowing(options.allow_network, options.allow_env), contextlib.suppress(KeyboardInterrupt):
         try:
@@ -64,7 +79,7 @@ def main() -> None:
             outbox.write(line(Refused(str(error))))
             outbox.flush()
         else:
-            run_to_end(_serve(job, suite, tasks, inbox, outbox))
+            run_to_end(_serve(job, suite, tasks, starts, outbox))
     os._exit(0)  # without waiting for an agent's threads
 
 

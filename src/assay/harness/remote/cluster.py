@@ -67,13 +67,23 @@ class _Session:
         home = str(Path(msgspec.json.decode(job, type=Job).suite_path).parent)
         old, new = (msgspec.json.encode(f"{path}/")[:-1] for path in (home, self.folder.name))
         self.job = msgspec.json.decode(job.replace(old, new), type=Job)
-        self.process = self.spawn()
+        self.process, self.informed = self.spawn(), False
         threading.Thread(target=self._end_when_idle, daemon=True).start()
 
     def spawn(self) -> TrialProcess:
         return TrialProcess(
             self.job, lambda pause: self.worker.log_event(self.name, line(pause)), Path(self.folder.name)
         )
+
+    def catch_up(self) -> None:
+        """A new process must hear of the pauses that were asked for before it began. The scheduler has kept them."""
+        from distributed import get_client
+
+        for asked_at, data in get_client().get_events(self.name):
+            pause = msgspec.json.decode(data, type=Pause)
+            age = time.time() + self.worker.scheduler_delay - asked_at
+            self.process.send(Pause(pause.endpoint, pause.seconds - age))
+        self.informed = True
 
     def _end_when_idle(self) -> None:
         while True:
@@ -98,7 +108,9 @@ def _run(name: str, shipped: tuple[bytes, bytes], task: str, index: int) -> byte
     with _lock:
         session = _sessions[name] = _sessions.get(name) or _Session(name, *shipped)
         if session.process.ended:
-            session.process = session.spawn()
+            session.process, session.informed = session.spawn(), False
+        if not session.informed:
+            session.catch_up()
         session.used = time.monotonic()
         done = session.process.run(Start(task, index))
     return line(done.result())

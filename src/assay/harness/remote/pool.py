@@ -1,6 +1,7 @@
 """Trial processes on this machine, for agents that need more than one core."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -14,6 +15,7 @@ Send = Callable[[Start], Awaitable[Done]]
 @asynccontextmanager
 async def process_pool(job: Job, size: int) -> AsyncIterator[Send]:
     def share(pause: Pause) -> None:
+        paused_until[pause.endpoint] = max(paused_until.get(pause.endpoint, 0), time.monotonic() + pause.seconds)
         for process in processes:
             process.send(pause)
 
@@ -21,9 +23,12 @@ async def process_pool(job: Job, size: int) -> AsyncIterator[Send]:
         at = min(range(size), key=lambda index: processes[index].load)
         if processes[at].ended:
             processes[at] = TrialProcess(job, share)
+            for endpoint, until in list(paused_until.items()):
+                processes[at].send(Pause(endpoint, until - time.monotonic()))
         return await asyncio.wrap_future(processes[at].run(start))
 
     processes: list[TrialProcess] = []
+    paused_until: dict[str, float] = {}
     try:
         processes += [TrialProcess(job, share) for _ in range(size)]
         yield send
