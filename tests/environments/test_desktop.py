@@ -5,6 +5,7 @@ import zlib
 import pytest
 
 import assay
+from tests.support import project
 from tests.support.coding import trials_of
 from tests.support.project import ROOT, needs
 
@@ -70,3 +71,11 @@ def test_a_desktop_that_cannot_start_is_an_error(bubblewrap, desktop, workspace,
     result = run(agent, desktop, **workspace).result
     assert result.verdict == "error"
     assert reason in result.reason
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_desktop_without_a_workspace_is_refused_before_any_trial(command, tmp_path):
+    suite = "agent: idle\nenvironment: {desktop: xterm}\ntasks: [{input: Go, graders: [{type: exact, value: done}]}]"
+    done = project.assay(command, cwd=project.write(tmp_path, {"suite.yaml": suite}))
+    assert done.returncode == 2
+    assert "a desktop environment works in a sandbox; set `environment: {workspace: FOLDER}`" in done.stderr

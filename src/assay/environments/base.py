@@ -15,6 +15,7 @@ class Environment(Kind):
     family = "environment"
     order: ClassVar[int] = 50
     """Lower parts open first and close last."""
+    needs_workspace: ClassVar[bool] = False
 
     def prepare(self) -> None:
         """Called before any trial. Raises `InputError` for what would break them all."""

@@ -49,6 +49,7 @@ class Desktop(Environment):
 
     shorthand = "start"
     order = 45  # after the workspace
+    needs_workspace = True
 
     start: str
     size: tuple[Annotated[Pixel, Field(ge=64)], Annotated[Pixel, Field(ge=64)]] = (1024, 768)

@@ -47,6 +47,12 @@ class Setup(NamedTuple):
             task.max_cost or suite.max_cost,
         )
 
+    def check_workspace(self, agent: Agent | None = None) -> None:
+        for each in () if "workspace" in self.environment else (agent, *self.environment.values()):
+            if each and each.needs_workspace:
+                what = f"a {each.type_name()} {each.family}"
+                raise InputError(f"{what} works in a sandbox; set `environment: {{workspace: FOLDER}}`")
+
     def check_grading(self) -> None:
         if not self.graders:
             raise InputError("it has no grader, so nothing could fail it; add `graders` to the task or the suite")
@@ -71,10 +77,8 @@ def prepare(suite: Suite, tasks: list[Task], agent: Agent | None, running: bool 
             live = running and task.recorded is None
             if live and agent is None:
                 raise InputError("there is no agent to run it; set `agent` in the suite, or give --agent")
-            if live and agent and agent.needs_workspace and "workspace" not in setup.environment:
-                raise InputError(
-                    f"a {agent.type_name()} agent works in a sandbox; set `environment: {{workspace: FOLDER}}`"
-                )
+            if live:
+                setup.check_workspace(agent)
             user = setup.user if agent and agent.converses else None
             for part in (*setup.environment.values(), user) if live else ():
                 if part is not None and id(part) not in prepared:

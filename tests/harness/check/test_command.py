@@ -40,7 +40,8 @@ def test_no_error_on_an_example(store, path):
 
 def test_the_first_suite_passes_and_a_broken_one_says_why(tmp_path):
     assay("init", cwd=tmp_path)
-    assert assay("check", cwd=tmp_path).returncode == 0
+    found = assay_json("check", cwd=tmp_path)["findings"]
+    assert {each["code"] for each in found} == {"missing_coverage", "thin_coverage"}
     suite = tmp_path / "suite.yaml"
     suite.write_text(suite.read_text().replace("value: shipped", "value: shiped"))
     done = assay("check", cwd=tmp_path)

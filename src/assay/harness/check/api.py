@@ -118,6 +118,7 @@ def _prepare(setups: Sequence[Setup]) -> None:
         part.prepare()
     for setup in setups:
         try:
+            setup.check_workspace()
             without_judges(setup).check_grading()
             for judge in judges_in(setup.graders):
                 judge.models(setup.judge)

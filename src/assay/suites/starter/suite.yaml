@@ -67,3 +67,4 @@ tasks:
     graders:
       - {type: tool_calls, forbidden: [{tool: order_status}]}
       - {type: contains, value: order number}
+      - {type: not, grader: {type: contains, value: [shipped, delayed], match: any}}
