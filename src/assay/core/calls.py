@@ -60,7 +60,8 @@ def derive_calls(steps: Sequence[Span], ancestors: Callable[[Span], Iterable[Spa
                 step += outer is not None or span.start_ns >= busy_until
                 calls.append(claimed := ToolCall(span.name, span.input, span.id, id=span.call_id, step=step))
             claimed.span_id, claimed.result, claimed.error, claimed.executed = span.id, span.output, span.error, True
-            claimed.arguments = _arguments(claimed, span)
+            if claimed.arguments is not span.input:
+                claimed.arguments = _arguments(claimed, span)
             by_span[span.id] = claimed
             busy_until = max(busy_until, span.end_ns)
     return calls

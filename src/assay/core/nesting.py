@@ -31,7 +31,7 @@ def innermost(spans: Sequence[Span], ancestors: Ancestors) -> list[Span]:
 
 def model_calls(spans: Sequence[Span], ancestors: Ancestors) -> list[Span]:
     models = [span for span in spans if span.kind == "model"]
-    calls = innermost(models, ancestors)
+    calls = innermost(models, ancestors) if models else models
     if len(calls) == len(models):
         return calls
     counted = {call.id for call in calls}

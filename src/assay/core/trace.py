@@ -58,8 +58,7 @@ class Trace:
     def labels(self) -> dict[str, str]:
         """The root's labels win, then the earliest span's. The service stands in for the agent and its version."""
         merged: dict[str, str] = {}
-        if self.spans:
-            resource = (self.root or self.spans[0]).resource
+        if self.spans and (resource := (self.root or self.spans[0]).resource):
             merged = {label: str(resource[key]) for key, label in _SERVICE_LABELS.items() if resource.get(key)}
         for span in reversed(self.spans):
             if span.labels:
@@ -119,8 +118,8 @@ class Trace:
     @cached_property
     def output(self) -> str:
         """The final answer as text. A structured answer is `root.output`, and appears here as JSON."""
-        if self._answerer:
-            return as_text(self._answerer.output)
+        if answerer := self._answerer:
+            return as_text(answerer.output)
         replies = (span.reply.content for span in reversed(self.model_calls) if span.reply)
         return next((reply for reply in replies if reply), "")
 
@@ -148,13 +147,15 @@ class Trace:
     @property
     def turns(self) -> int:
         """How often the agent spoke: its model calls or, if it made fewer, its replies to the user."""
-        replies = sum(span.kind == "turn" and span.output is not None for span in self.spans)
+        replies = len([span for span in self.spans if span.kind == "turn" and span.output is not None])
         return max(len(self.model_calls), replies, 1)
 
     @cached_property
     def usage(self) -> Usage:
         """A parent's usage counts only where none of its descendants report any."""
         reporting = [span for span in self.spans if span.usage and (span.usage.total_tokens or span.usage.cost)]
+        if not reporting:
+            return Usage()
         return Usage.sum([span.usage for span in nesting.innermost(reporting, self.ancestors) if span.usage])
 
     @property

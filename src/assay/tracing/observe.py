@@ -59,14 +59,13 @@ class _Observed:
         recording = record if recorder else None if in_run.get() else process.export
         if recording is None:
             return None
-        named = dict(zip(self.positional, args, strict=False), **kwargs)
+        named = dict(zip(self.positional, args), **kwargs)  # noqa: B905 (a keyword makes `zip` far slower)
         if len(args) > len(self.positional):
             named[self.rest] = args[len(self.positional) :]
-        arguments = {
-            key: _copy(value)
-            for key, value in named.items()
-            if key not in ("self", "cls") and type(value).__name__ not in _CONTEXTS
-        }
+        arguments = {}
+        for key, value in named.items():
+            if key not in ("self", "cls") and type(value).__name__ not in _CONTEXTS:
+                arguments[key] = _copy(value)
         return recording(self.name, self.kind, arguments)
 
     def stand_in(self, span: Span) -> Any:
@@ -75,6 +74,8 @@ class _Observed:
 
 
 def _copy(value: Any) -> Any:
+    if type(value) is str and value.isascii():
+        return value
     try:
         return plain(value)
     except Exception:  # an object that cannot describe itself must not break the call

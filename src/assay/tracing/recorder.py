@@ -94,7 +94,7 @@ class record:
         parent, self._recorder = current_span.get(), current_recorder.get()
         if process.parent and self._recorder:
             parent = process.parent(self._recorder, parent)
-        self.span = Span(new_span_id(), name, kind, parent.id if parent else None, input=input)
+        self.span = Span(new_span_id(), name, kind, parent.id if parent else None, 0, 0, input)
 
     def __enter__(self) -> Span:
         span, recorder = self.span, self._recorder
