@@ -5,9 +5,9 @@ from email.utils import formatdate
 import pytest
 
 from assay.core.errors import InfraError, ProviderUnavailable
+from assay.core.timer import Timer, current_timer
 from assay.models import backoff
 from assay.models.base import ContextTooLong, RequestRejected, build_model
-from assay.models.waiting import on_wait
 from tests.support.model_server import Fail, ModelServer, Say
 from tests.support.models import APIS, HELLO, closed_clients  # noqa: F401
 
@@ -28,16 +28,15 @@ async def test_what_may_pass_is_retried(api):
 
 
 async def test_retry_after_holds_back_every_caller_and_is_reported():
-    waits = []
-    on_wait.set(waits.append)
+    current_timer.set(timer := Timer(60, pytest.fail))
     with ModelServer([Fail(429, headers={"retry-after": "0.4"}), "ok"]) as server:
         first = asyncio.create_task(build_model(server.model()).complete(HELLO))
-        while not waits:  # noqa: ASYNC110
+        while not timer.used:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
         await asyncio.gather(first, build_model(server.model()).complete(HELLO))
     refused, *later = server.requests
     assert len(later) == 2 and all(request.time - refused.time >= 0.4 for request in later)
-    assert sum(waits) >= 0.4
+    assert timer.used <= -0.4
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -12,9 +12,9 @@ from assay.agents.recording import invoke_for_model
 from assay.core.errors import InputError, LimitExceeded, ProviderUnavailable, import_extra
 from assay.core.span import ToolRequest
 from assay.core.threads import in_thread
+from assay.core.timer import excuse
 from assay.environments.trial import Tool, Trial
 from assay.models.apis.base import encoded
-from assay.models.waiting import excuse
 
 SERVER_NAME = "assay"
 

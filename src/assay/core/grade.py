@@ -67,15 +67,10 @@ class Grade(Struct, omit_defaults=True):
 
 def all_of(verdicts: Sequence[Verdict]) -> Verdict:
     """One failure settles it, whatever else is missing."""
-    return (
-        "fail"
-        if "fail" in verdicts
-        else "error"
-        if "error" in verdicts
-        else "unknown"
-        if "unknown" in verdicts
-        else "pass"
-    )
+    for verdict in ("fail", "error", "unknown"):
+        if verdict in verdicts:
+            return verdict
+    return "pass"
 
 
 def spent(grades: Iterable[Grade]) -> Usage | None:

@@ -25,9 +25,7 @@ async def grade(grader: Grader, evidence: Evidence) -> Grade:
         result = await (
             grade_component(grader, grader.component, evidence) if grader.component else grader.grade(evidence)
         )
-    except (
-        BaseException
-    ) as error:  # `sys.exit`, `pytest.fail` and a cancelled task of the grader's own are no Exception
+    except BaseException as error:  # as from `sys.exit`, `pytest.fail` or a cancelled task of the grader's own
         cancelled = isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling()
         if cancelled or isinstance(error, KeyboardInterrupt | GeneratorExit):
             raise

@@ -25,18 +25,8 @@ async def assess(setup: Setup, attempt: Attempt, index: int, store: Store | None
 
 def conclude(setup: Setup, attempt: Attempt, evidence: Evidence, grades: Sequence[Grade]) -> TrialRecord:
     trace = attempt.trace
-    result = TrialResult(
-        setup.task.id,
-        evidence.index,
-        trace.id,
-        "error",
-        None,
-        attempt.reason,
-        attempt.stop,
-        measures=measure(trace, grades),
-        notes=attempt.outcome.notes,
-        started_ns=trace.start_ns,
-    )
+    result = TrialResult(setup.task.id, evidence.index, trace.id, "error", reason=attempt.reason, stop=attempt.stop)
+    result.measures, result.notes, result.started_ns = measure(trace, grades), attempt.outcome.notes, trace.start_ns
     if attempt.outcome.details:
         result.measures |= user_amounts(attempt.outcome)
     if not attempt.broken:

@@ -15,14 +15,14 @@ from assay.agents.base import Agent, User
 from assay.core.errors import InfraError, LimitExceeded, ProviderUnavailable, describe
 from assay.core.outcome import Outcome
 from assay.core.span import Message
+from assay.core.timer import SILENT, Timer, current_timer
 from assay.core.trace import OPAQUE, Trace
 from assay.core.values import as_text, plain
 from assay.environments.trial import Trial, active_trial
-from assay.harness.clock import SILENT, Clock, Timer, current_timer
+from assay.harness.clock import Clock
 from assay.harness.limits import Guard
 from assay.harness.setup import Setup
 from assay.models.failures import is_outage
-from assay.models.waiting import on_silence, on_wait
 from assay.store.database import Store
 from assay.tracing.recorder import current_recorder, record
 
@@ -111,8 +111,6 @@ async def _supervise(setup: Setup, agent: Agent, trial: Trial, guard: Guard, clo
 async def _drive(setup: Setup, agent: Agent, trial: Trial, timer: Timer, guard: Guard) -> BaseException | None:
     current_recorder.set(trial.recorder)
     current_timer.set(timer)
-    on_wait.set(timer.excuse)
-    on_silence.set(timer.hear)
     trial.resources["off_the_clock"] = timer.paused
     task, user = setup.task, setup.user if agent.converses else None
     scripted = () if user and user.opens else (task.input, *task.turns)

@@ -8,55 +8,13 @@ import asyncio
 import signal
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from assay.core.errors import LimitExceeded
+from assay.core.timer import Timer, current_timer
 
-SILENT = "provider_silent"
 _TICK = 0.025
 _STALL = 0.1
-
-
-@dataclass(slots=True, eq=False)
-class Timer:
-    limit: float
-    expire: Callable[[LimitExceeded], None]
-    used: float = 0.0
-    pauses: int = 0
-    silent_since: float | None = None
-
-    def excuse(self, seconds: float) -> None:
-        """Waiting for a provider's rate limit is not the agent's doing."""
-        self.used -= seconds
-
-    def hear(self, expecting: bool) -> None:
-        self.silent_since = self.used if expecting else None
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self.pauses += 1
-        try:
-            yield
-        finally:
-            self.pauses -= 1
-
-    def charge(self, seconds: float) -> LimitExceeded | None:
-        """Stops the agent if its time is up, and returns why."""
-        if not self.pauses:
-            self.used += seconds
-        if self.used <= self.limit:
-            return None
-        error = LimitExceeded("timeout", f"the agent passed the timeout of {self.limit:g} s")
-        if self.silent_since is not None and self.silent_since < self.limit / 2:
-            error = LimitExceeded(SILENT, f"the provider sent nothing for most of the timeout of {self.limit:g} s")
-        self.expire(error)
-        return error
-
-
-current_timer: ContextVar[Timer | None] = ContextVar("timer", default=None)
 
 
 class Clock:

@@ -11,7 +11,7 @@ from assay.core.errors import InputError
 from assay.core.metrics import AMOUNTS
 from assay.core.run import Run
 from assay.harness.early_stop import Referee
-from assay.harness.gates import MOST_UNSCORED, RunVerdict
+from assay.harness.gates import RunVerdict
 from assay.harness.moves import Direction, Move, direction, mean_rate, slice_moves, task_moves
 from assay.harness.pairing import Pair, Pairing, load_tallies, pair_up, rate_of
 from assay.harness.tallies import Counts
@@ -168,7 +168,7 @@ def _outcome(
     if verdict == "worse" and not no_worse:
         return "fail", message
     for name, counts in zip(("baseline", "candidate"), pairing.counts, strict=True):
-        if counts.unscored > MOST_UNSCORED * counts.total:
+        if counts.too_many_unscored:
             return (
                 "inconclusive" if as_run or margin else "pass",
                 f"{message}; but {counts.unscored} of the {name}'s {counts.total} trials have no score",

@@ -8,7 +8,6 @@ from assay.config.paths import relative_to, resolve
 from assay.core.errors import InputError
 from assay.core.run import Run, TrialResult
 from assay.formats.run_file import resolve_run
-from assay.harness.gates import MOST_UNSCORED
 from assay.harness.options import Options
 from assay.harness.pairing import load_tallies, rate_of, same_task
 from assay.harness.records import task_record
@@ -81,7 +80,7 @@ class Referee:
             return
         self.bets.add(rate_of(new) - rate_of(old))
         self.tasks.append(task_id)
-        if any(counts.unscored > MOST_UNSCORED * counts.total for counts in self._counted):
+        if any(counts.too_many_unscored for counts in self._counted):
             return
         shown_no_worse = self._margin and self.bets.above(-self._margin)
         if self.bets.above(0) or self.bets.below(0) or shown_no_worse:

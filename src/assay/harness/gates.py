@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from assay.core.metrics import AMOUNTS
 from assay.harness.summary import Totals
+from assay.harness.tallies import MOST_UNSCORED
 from assay.stats.rates import Clusters, Estimate
 from assay.suites.gate import CURVE, Condition, Gate
 
 RunVerdict = Literal["pass", "fail", "inconclusive"]
-MOST_UNSCORED = 0.1
 _ROUNDING = 1e-9
 
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from assay.core.errors import InputError
 from assay.core.run import Run
-from assay.harness.gates import MOST_UNSCORED
 from assay.harness.listing import agent_label
 from assay.harness.pairing import Pair, load_tallies, rate_of, same_task
 from assay.harness.tallies import Counts, Tally
@@ -44,9 +43,7 @@ class Leaderboard(Struct):
 
     @property
     def conclusive(self) -> bool:
-        return not any(
-            each.partial or each.trials.unscored > MOST_UNSCORED * each.trials.total for each in self.entries
-        )
+        return not any(each.partial or each.trials.too_many_unscored for each in self.entries)
 
 
 def build_leaderboard(store: Store, runs: Sequence[Run]) -> Leaderboard:

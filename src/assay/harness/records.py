@@ -15,7 +15,6 @@ from assay.core.run import Run, TaskRecord
 from assay.core.values import digest, plain
 from assay.graders.base import Grader
 from assay.graders.logic import Combination
-from assay.harness.setup import Setup
 from assay.suites.suite import Suite
 from assay.suites.task import Task
 
@@ -113,7 +112,7 @@ def _grader_versions(suite: Suite, tasks: Sequence[Task]) -> dict[str, str]:
 
 
 def _judges(suite: Suite, tasks: Sequence[Task]) -> dict[str, dict[str, Any]]:
-    judges = {id(each): each for task in tasks for each in Setup.of(suite, task).graders if each.uses_model}
+    judges = {id(each): each for owner in (*tasks, suite) for each in owner.graders if each.uses_model}
     if not judges:
         return {}
     from assay.graders.judges.description import describe_judges

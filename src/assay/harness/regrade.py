@@ -46,10 +46,10 @@ async def regrade_run(store: Store, old: Run, suite: Suite | None) -> Run:
     prepare(suite, list(tasks.values()), None, running=False)
     check_judges(suite.model_copy(update={"budget": None}), list(tasks.values()), store)
     run = _new_run(old, suite, list(tasks.values()))
+    unchanged = {id for id, task in tasks.items() if _same_task(task, stored[id])}
     with store.exclusive(f"run-{run.id}"):
-        runs.create_run(store, run, (_record(suite, task, stored[task.id]) for task in tasks.values()))
+        runs.create_run(store, run, (_record(suite, task, stored[id], id in unchanged) for id, task in tasks.items()))
         run.status, run.stop_reason = "interrupted", "the regrade was interrupted"
-        unchanged = {task.id for task in tasks.values() if _same_task(task, stored[task.id])}
         saver, trials = Saver(store, run.id), runs.iter_trials(store, old.id)
         try:
             await asyncio.gather(*(_work(trials, suite, tasks, unchanged, store, saver) for _ in range(_CONCURRENCY)))
@@ -89,11 +89,11 @@ def _new_run(old: Run, suite: Suite, tasks: list[Task]) -> Run:
     return run
 
 
-def _record(suite: Suite, task: Task, stored: TaskRecord) -> TaskRecord:
+def _record(suite: Suite, task: Task, stored: TaskRecord, unchanged: bool) -> TaskRecord:
     record = records.task_record(task, suite)
     record.hash = stored.hash
-    if _same_task(task, stored) and record.definition.get("graders") == stored.definition.get("graders"):
-        record.grading_hash = record.grading_hash if task.origin else stored.grading_hash
+    if unchanged and not task.origin and record.definition.get("graders") == stored.definition.get("graders"):
+        record.grading_hash = stored.grading_hash
     return record
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from assay.core.grade import Verdict
 from assay.core.run import Run, RunStatus
 from assay.harness.comparison import Comparison, compare_runs
-from assay.harness.gates import MOST_UNSCORED, GateResult, RunVerdict, check_gate, gate_of, worst
+from assay.harness.gates import GateResult, RunVerdict, check_gate, gate_of, worst
 from assay.harness.listing import live_status, started_at
 from assay.harness.summary import Summary, Totals
 from assay.harness.tallies import Counts, Tally, tallies, task_infos
@@ -205,7 +205,7 @@ def _verdict(
         if status == "stopped_early" and comparison and not settled:
             done += ", but with these grades it is not"
         found.append(("pass" if settled else "inconclusive", done))
-    if not gates and (counts.unscored > MOST_UNSCORED * counts.total or not counts.scored):
+    if not gates and (counts.too_many_unscored or not counts.scored):
         found.append(("inconclusive", f"{counts.unscored} of {counts.total} trials have no score"))
     verdict = worst([verdict for verdict, _ in found])
     reasons = [message for _, message in sorted(found, key=lambda each: each[0] != verdict)]

@@ -12,6 +12,8 @@ from assay.core.run import Run, TaskRecord, TrialResult
 from assay.store import runs
 from assay.store.database import Store
 
+MOST_UNSCORED = 0.1
+
 
 class Counts(Struct):
     total: int = 0
@@ -27,6 +29,10 @@ class Counts(Struct):
     @property
     def unscored(self) -> int:
         return self.unknown + self.error
+
+    @property
+    def too_many_unscored(self) -> bool:
+        return self.unscored > MOST_UNSCORED * self.total
 
     def add(self, other: "Counts") -> None:
         self.total += other.total

@@ -1,5 +1,6 @@
 """Retries for one endpoint. All its callers wait together when it asks for a pause."""
 
+import asyncio
 import math
 import random
 import time
@@ -9,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from assay.core.errors import InfraError, ProviderUnavailable
-from assay.models.waiting import excuse, wait
+from assay.core.timer import excuse
 
 T = TypeVar("T")
 
@@ -51,6 +52,11 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     return max(seconds, 0) if math.isfinite(seconds) else 0
 
 
+async def _wait(seconds: float) -> float:
+    excuse(seconds)
+    return await asyncio.sleep(seconds, seconds)
+
+
 class Backoff:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -76,8 +82,7 @@ class Backoff:
                     raise self._lost(failure, failures) from failure
                 answered = self.answered
                 if delay > failure.retry_after:
-                    await wait(delay)
-                    waited += delay
+                    waited += await _wait(delay)
             else:
                 self.answered += 1
                 self.lost_in_a_row = 0
@@ -94,8 +99,7 @@ class Backoff:
             if waited + left > budget:
                 raise ProviderUnavailable(f"{self.name} asks for a wait of {left:.0f} s, which passes `max_wait`")
             left += _jitter.uniform(0, min(left / 4, 1))  # or all would return in the same instant
-            await wait(left)
-            waited += left
+            waited += await _wait(left)
         return waited
 
     def _lost(self, failure: Transient, failures: int) -> InfraError:

@@ -26,13 +26,13 @@ from assay.core.clients import shared
 from assay.core.errors import InputError, ProviderUnavailable, describe
 from assay.core.masking import mask_text
 from assay.core.span import Message, Usage
+from assay.core.timer import expecting
 from assay.models import transport
 from assay.models.apis.base import Api, Ask, Json
 from assay.models.backoff import Backoff, Transient
 from assay.models.base import Model, Reply, ToolSchema
 from assay.models.failures import causes
 from assay.models.prices import Price
-from assay.models.waiting import expecting
 from assay.models.wire import Answer, failure, read_answer
 from assay.tracing.prices import priced
 

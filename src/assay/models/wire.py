@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from assay.core.errors import ProviderUnavailable
 from assay.core.span import Message, Usage, new_span_id
+from assay.core.timer import expecting
 from assay.core.values import as_text, json_or_text, shorten
 from assay.models.apis.base import Api, Json
 from assay.models.backoff import Transient
 from assay.models.base import ContextTooLong, Reply, RequestRejected
 from assay.models.failures import DENIED, PASSING, SPENT_QUOTA
-from assay.models.waiting import expecting
 from assay.tracing.messages import read_reply
 from assay.tracing.usage import count, read_usage
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, Select, delete, func, select, update
 
 from assay.core.errors import InputError
 from assay.core.grade import Grade, Verdict
@@ -19,6 +19,7 @@ from assay.store.traces import insert_trial_traces, load_traces, pages
 
 _RESULT, _TASK = msgspec.json.Decoder(TrialResult), msgspec.json.Decoder(TaskRecord)
 _PAGE = 100
+_RUNS = select(runs.c.body)
 _NO_OUTCOME = Outcome()
 
 
@@ -93,23 +94,21 @@ def _grade_rows(run_id: str, by_trace: Sequence[tuple[str, Sequence[Grade]]]) ->
     ]
 
 
+def _runs(store: Store, query: Select[Any]) -> list[Run]:
+    with store.read() as connection:
+        return [codec.decode(body, Run) for body in connection.scalars(query)]
+
+
 def list_runs(store: Store, suite: str | None = None, limit: int | None = None) -> list[Run]:
     """Newest first, and without run files that were only named."""
-    query = select(runs.c.body).order_by(runs.c.added_ns.desc(), runs.c.started_ns.desc()).limit(limit)
-    query = query.where(runs.c.added_ns > 0)
-    with store.read() as connection:
-        bodies = connection.scalars(query.where(runs.c.suite == suite) if suite else query)
-        return [codec.decode(body, Run) for body in bodies]
+    query = _RUNS.where(runs.c.added_ns > 0).order_by(runs.c.added_ns.desc(), runs.c.started_ns.desc()).limit(limit)
+    return _runs(store, query.where(runs.c.suite == suite) if suite else query)
 
 
 def find_run(store: Store, reference: str) -> Run:
     """By id, unique prefix or `latest`."""
-    if reference == "latest":
-        found = list_runs(store, limit=1)
-    else:
-        query = select(runs.c.body).where(runs.c.id.startswith(reference, autoescape=True)).limit(2)
-        with store.read() as connection:
-            found = [codec.decode(body, Run) for body in connection.scalars(query)]
+    matching = _RUNS.where(runs.c.id.startswith(reference, autoescape=True)).limit(2)
+    found = list_runs(store, limit=1) if reference == "latest" else _runs(store, matching)
     if len(found) > 1:
         raise InputError(f"more than one run has an id that starts with `{reference}`; give more of it")
     if not found:
@@ -189,13 +188,9 @@ def iter_trials(store: Store, run_id: str) -> Iterator[TrialRecord]:
 
 def run_of_trace(store: Store, trace_id: str) -> Run | None:
     """The newest run that graded it, or None for a production trace."""
-    query = select(runs.c.body).join(trials, trials.c.run_id == runs.c.id).where(trials.c.trace_id == trace_id)
-    with store.read() as connection:
-        body = connection.scalar(query.order_by(runs.c.started_ns.desc()).limit(1))
-    return codec.decode(body, Run) if body else None
+    query = _RUNS.join(trials, trials.c.run_id == runs.c.id).where(trials.c.trace_id == trace_id)
+    return next(iter(_runs(store, query.order_by(runs.c.started_ns.desc()).limit(1))), None)
 
 
 def get_run(store: Store, run_id: str) -> Run | None:
-    with store.read() as connection:
-        body = connection.scalar(select(runs.c.body).where(runs.c.id == run_id))
-    return codec.decode(body, Run) if body else None
+    return next(iter(_runs(store, _RUNS.where(runs.c.id == run_id))), None)
