@@ -26,6 +26,7 @@ BENCHMARKS = {
     "formats": {"formats": "Import and export"},
     "ingest": {"ingest": "Ingest"},
     "queries": {"queries": "Queries"},
+    "endpoints": {"endpoints": "Endpoints on both stores"},
     "pages": {"pages": "Pages"},
     "drift": {"drift": "Drift"},
     "monitored_ingest": {"monitored_ingest": "Ingest with monitoring"},

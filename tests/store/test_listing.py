@@ -93,6 +93,16 @@ def test_a_cursor_keeps_its_place_while_traces_arrive(any_store):
         list_traces(any_store, cursor="9" * 30 + "-1")
 
 
+@pytest.mark.parametrize("newest", [1, 5, 14, 100])
+def test_a_search_gives_the_same_pages_however_many_of_its_matches_are_recent(any_store, monkeypatch, newest):
+    monkeypatch.setattr("assay.store.listing._MANY", newest)
+    order = random.Random(1).sample(range(20), 20)
+    add_spans(any_store, [simple_trace(f"t{n}", start=NOON + n, input=["mug", "jug"][n % 2]) for n in order])
+    pages = [list_traces(any_store, TraceFilter(search="mug"), limit=3, offset=offset) for offset in (0, 3, 6, 9)]
+    assert [each.id for page in pages for each in page.traces] == [f"t{n}" for n in range(18, -1, -2)]
+    assert [(page.total, page.spans, bool(page.next)) for page in pages] == [(10, 30, True)] * 3 + [(10, 30, False)]
+
+
 def test_iteration_is_in_time_order_across_pages(any_store, monkeypatch):
     monkeypatch.setattr("assay.store.listing._IDS_A_QUERY", 550)
     add_spans(any_store, [Trace(f"t{n:04}", [Span("a", "a", start_ns=n // 600)]) for n in reversed(range(1100))])

@@ -60,5 +60,4 @@ def list_trials(
     offset: Offset = 0,
 ) -> Response:
     """In task order. Each names its trace."""
-    results = [each for each in runs.iter_results(store, found.id, task) if verdict in (None, each.verdict)]
-    return reply(TrialPage(len(results), results[offset : offset + limit]))
+    return reply(TrialPage(*runs.page_of_results(store, found.id, task, verdict, limit, offset)))

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Select,
     Subquery,
     Table,
+    Text,
     case,
     cast,
     func,
@@ -186,15 +187,32 @@ def list_traces(
     """Newest first. Unlike an offset, a cursor keeps its place while traces arrive."""
     where = refresh(store, where)
     with store.snapshot() as connection:
-        rows = sums(connection, where)
-        count, spans = connection.execute(select(total(rows.c.traces), total(rows.c.spans))).one()
-        query = select(traces).where(*conditions(connection, where, many=count > _MANY))
+        count, spans, recent = _totals(connection, where)
+        if len(recent) > offset + limit and not cursor:
+            query = select(traces).where(traces.c.seq.in_(recent))
+        else:
+            query = select(traces).where(*conditions(connection, where, many=count > _MANY))
         if cursor:
             query = query.where(tuple_(traces.c.start_ns, traces.c.seq) < _position(cursor))
         query = query.order_by(traces.c.start_ns.desc(), traces.c.seq.desc())
         found = summaries(connection, query.limit(min(limit + 1, count)).offset(min(offset, count)))
     shown = found[:limit]
     return TracePage(count, spans, shown, f"{shown[-1].start_ns}-{shown[-1].seq}" if shown and found[limit:] else None)
+
+
+def _totals(connection: Connection, where: TraceFilter) -> tuple[int, int, list[int]]:
+    """Of traces and spans. A search also gives its matches among the newest traces, which may spare repeating it."""
+    if not where.search:
+        rows = sums(connection, where)
+        count, spans = connection.execute(select(total(rows.c.traces), total(rows.c.spans))).one()
+        return count, spans, []
+    order = traces.c.start_ns, traces.c.seq
+    newest = select(*order).order_by(*(each.desc() for each in order))
+    edge = connection.execute(newest.offset(_MANY).limit(1)).first() or (-1, 0)
+    listed = func.aggregate_strings(cast(traces.c.seq, Text), " ").filter(tuple_(*order) > tuple(edge))
+    query = select(func.count(), total(traces.c.spans), listed).where(*conditions(connection, where))
+    count, spans, recent = connection.execute(query).one()
+    return count, spans, [int(seq) for seq in (recent or "").split()]
 
 
 def _position(cursor: str) -> tuple[int, ...]:

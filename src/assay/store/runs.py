@@ -138,6 +138,18 @@ def iter_results(store: Store, run_id: str, task_id: str | None = None) -> Itera
             yield from map(_RESULT.decode, page)
 
 
+def page_of_results(
+    store: Store, run_id: str, task_id: str | None, verdict: Verdict | None, limit: int, offset: int
+) -> tuple[int, list[TrialResult]]:
+    """How many match, and a page of them in the order of `iter_results`."""
+    given = {"run_id": run_id, "task_id": task_id, "verdict": verdict}
+    matching = [trials.c[name] == value for name, value in given.items() if value is not None]
+    query = select(trials.c.body).where(*matching).order_by(trials.c.task_id, trials.c.trial_index)
+    with store.snapshot() as connection:
+        count = connection.execute(select(func.count()).where(*matching)).scalar_one()
+        return count, [_RESULT.decode(body) for body in connection.scalars(query.limit(limit).offset(offset))]
+
+
 def count_verdicts(store: Store, run_id: str) -> dict[Verdict, int]:
     query = select(trials.c.verdict, func.count()).where(trials.c.run_id == run_id).group_by(trials.c.verdict)
     with store.read() as connection:

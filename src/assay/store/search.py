@@ -26,7 +26,7 @@ _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Punctuation between two characters becomes a word, or a search for two would find the ends of neighbouring clauses.
 _CLAUSE_BREAK = re.compile(r"(?<=[\u3040-\u9fff])[ -/:-@\[-`{-~\s\u2010-\u2027\u3000-\u3020]+(?=[\u3040-\u9fff])")
-_WORD = re.compile(r"[a-z0-9\x80-\U0010ffff]+")
+_TO_WORDS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "IDEOGRAPHIC")
 
 _commands = table("trace_words", column("trace_words"), column("rowid"), column("words"))
@@ -58,7 +58,11 @@ def _normal(text: str) -> str:
 
 
 def _words(normal: str) -> list[str]:
-    return [word[:_MAX_WORD] for word in _WORD.findall(normal.lower())]
+    return normal.lower().encode().translate(_TO_WORDS).decode().split()
+
+
+def _shortened(words: list[str]) -> list[str]:
+    return [word[:_MAX_WORD] for word in words] if max(map(len, words), default=0) > _MAX_WORD else words
 
 
 def searchable(spans: Sequence[Span]) -> str:
@@ -78,7 +82,7 @@ def searchable(spans: Sequence[Span]) -> str:
 
 def add_texts(connection: Connection, texts: Sequence[tuple[int, str]]) -> None:
     if not is_sqlite(connection):
-        texts = [(seq, row) for seq, text in texts for row in _rows(_words(text))]
+        texts = [(seq, row) for seq, text in texts for row in _rows(_shortened(_words(text)))]
     insert_rows(connection, trace_words, texts)
 
 
@@ -97,16 +101,16 @@ def remove_texts(connection: Connection, texts: Sequence[tuple[int, str]]) -> No
 
 def matching(connection: Connection, query: str) -> Select[Any] | None:
     """The `seq` of each trace that holds the text, or None if the query has no word."""
-    normal = _normal(query)
-    if not (words := _words(normal)):
+    if not (words := _words(_normal(query))):
         return None
     found = select(trace_words.c.rowid)
     if is_sqlite(connection):
-        return found.where(trace_words.c.words.match(f'"{" ".join(_WORD.findall(normal.lower()))}"*'))
+        return found.where(trace_words.c.words.match(f'"{" ".join(words)}"*'))
     from sqlalchemy.dialects.postgresql import TSQUERY
 
     # The planner takes the indexed expression for cheap, and for a common word would work it out again for every row.
     connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+    words = _shortened(words)
     indexed = func.array_to_tsvector(func.string_to_array(trace_words.c.words, literal_column("' '")))
     found = found.where(indexed.op("@@")(cast(" & ".join(f"'{word}'" for word in words) + ":*", TSQUERY)))
     in_order = (literal(" ") + trace_words.c.words).like(f"% {' '.join(words)}%")
