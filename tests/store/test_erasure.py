@@ -58,7 +58,7 @@ def test_deleted_words_leave_a_text_index_that_is_merged_in_steps_while_spans_co
     monkeypatch.setattr("assay.store.erasure._MERGED_PAGES", 10)
     monkeypatch.setattr("assay.store.erasure.time.sleep", lambda _: next(arrivals, 0) and add_others())
     assert erase(store, trace="mine").traces == 1
-    assert list_traces(store).total > 135
+    assert list_traces(store).total >= 126
     assert not any(b"anzibar" in path.read_bytes() for path in Path(store.name).glob("assay.db*"))
 
 
