@@ -85,7 +85,7 @@ def test_stopping_a_server_under_load_while_another_shares_its_store(any_store, 
 def test_killing_a_server_that_answers_a_lone_sender_before_it_indexes(any_store):
     load = Load(senders=1, traces=100)
     with Server("--no-monitor") as server, load.on(server):
-        load.wait_for_more()
+        eventually(lambda: len(load.acknowledged) > 800)
         server.process.kill()
     load.check(any_store)
 

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -45,21 +44,6 @@ def test_deleting_a_user_leaves_nothing_of_theirs(any_store):
     left += repr([path.read_bytes() for path in Path(any_store.name).glob("assay.db*")])
     assert "marmalade" in left
     assert not [word for word in ("zanzibar", "anzibar", "quokka", "'mine'", "'chat'") if word in left]
-
-
-def test_deleted_words_leave_a_text_index_that_is_merged_in_steps_while_spans_come_in(store, monkeypatch):
-    def add_others():
-        add_spans(store, [simple_trace(os.urandom(8).hex(), input=os.urandom(3000).hex(" ", 4)) for _ in range(3)])
-
-    add_spans(store, [simple_trace("mine", input="zanzibar")])
-    for _ in range(40):
-        add_others()
-    arrivals = iter(range(20))
-    monkeypatch.setattr("assay.store.erasure._MERGED_PAGES", 10)
-    monkeypatch.setattr("assay.store.erasure.time.sleep", lambda _: next(arrivals, 0) and add_others())
-    assert erase(store, trace="mine").traces == 1
-    assert list_traces(store).total >= 126
-    assert not any(b"anzibar" in path.read_bytes() for path in Path(store.name).glob("assay.db*"))
 
 
 def test_deleting_a_conversation_or_a_trace_or_a_masked_user(store):

@@ -27,6 +27,7 @@ _WRITERS = 2  # one merges or indexes while the other commits
 _TRACES_A_COMMIT = 2000
 _BYTES_A_COMMIT = 2**20
 _WORTH_TWO_COMMITS = 100  # spans
+_ALONE_AFTER = 4  # requests in a row that met no other
 
 _log = logging.getLogger("assay")
 
@@ -63,7 +64,7 @@ class Ingest:
         self._received: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._decoded: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._held_bytes = self._requests = 0
+        self._held_bytes = self._requests = self._alone_for = 0
         self._last_fault = ""
 
     def __enter__(self) -> Self:
@@ -95,7 +96,7 @@ class Ingest:
                 self._held_bytes, claimed = self._held_bytes + size, claimed + size
 
         with self._lock:
-            self._requests += 1
+            self._requests, self._alone_for = self._requests + 1, 0 if self._requests else self._alone_for + 1
         try:
             yield claim
         finally:
@@ -156,7 +157,7 @@ class Ingest:
 
         Lists wait for the index, so it must not be left for later where there may be no room for it.
         """
-        alone = self._requests <= len(batch) == 1
+        alone = self._alone_for >= _ALONE_AFTER
         return alone and batch[0].spans >= _WORTH_TWO_COMMITS and not self._store.backend.is_nearly_full()
 
     def _commit(self, batch: list[_Job]) -> None:

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
 
 from msgspec import Struct
-from sqlalchemy import Column, ColumnElement, Connection, Table, and_, delete, func, literal, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, Table, and_, delete, literal, or_, select
 
 from assay.core.errors import InputError
 from assay.core.personal import mask_personal
 from assay.store import index, search
-from assay.store.backends import Sqlite
-from assay.store.database import Store
+from assay.store.database import Store, is_sqlite
 from assay.store.summary import LAST_NS, label_text
 from assay.store.tables import whole_schema
 from assay.store.tables.runs import grades, runs, trials
@@ -19,8 +17,7 @@ from assay.store.tables.traces import trace_hours, trace_parts, traces
 from assay.store.traces import catch_up, pages, stored_parts
 
 _TRACE_COLUMNS = ("trace_id", "other_id")
-_PAGE, _MERGED_PAGES = 200, 500
-_TURN_SECONDS = 0.01  # another process's writer only polls for its turn
+_PAGE = 200
 
 
 class Erased(Struct):
@@ -57,7 +54,7 @@ def _erase_matching(store: Store, condition: ColumnElement[bool], dry_run: bool)
     for page in () if dry_run else pages(found, _PAGE):
         with store.write() as connection:
             _erase(connection, page)
-        time.sleep(_TURN_SECONDS)
+        time.sleep(0.01)  # another process's writer only polls for its turn
     return len(found)
 
 
@@ -121,15 +118,9 @@ def erase_run(store: Store, run_id: str, dry_run: bool = False) -> Erased:
 
 def _scrub(store: Store) -> None:
     """Deleted words linger in SQLite's text index until it is merged, and old pages in its log."""
-    if not isinstance(store.backend, Sqlite):
-        return
-    # In steps, so that spans keep coming in. A negative size starts a merge of everything; one change means no work.
-    for size in chain([-_MERGED_PAGES], repeat(_MERGED_PAGES)):
-        with store.write() as connection:
-            before = connection.execute(select(func.total_changes())).scalar_one()
-            connection.exec_driver_sql(f"INSERT INTO trace_words (trace_words, rank) VALUES ('merge', {size})")
-            if connection.scalar(select(func.total_changes() < before + 2)):
-                break
-        time.sleep(_TURN_SECONDS)
+    with store.write() as connection:
+        if not is_sqlite(connection):
+            return
+        connection.exec_driver_sql("INSERT INTO trace_words (trace_words) VALUES ('optimize')")
     with store.read() as connection:
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
