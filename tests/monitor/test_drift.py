@@ -103,6 +103,26 @@ def test_labels_that_the_text_does_not_settle_may_shift():
     assert alerts_from(seen) == []
 
 
+@pytest.mark.parametrize(("same_question", "alerts"), [(False, 1), (True, 0)])
+def test_three_questions_with_a_tool_that_was_never_called_are_drift(same_question, alerts):
+    places = ["Oslo", "Lima", "Rome", "Pune", "Kobe"]
+    seen = plain(
+        406,
+        intent=lambda n: "sales",
+        text=lambda n: f"Sales in {places[0 if same_question and n > 400 else n % 5]}",
+        tools=lambda n: ("cache",) if n > 400 and n % 2 else ("sql",),
+    )
+    assert len(alerts_from(seen)) == alerts
+
+
+def test_a_slow_drift_in_some_unlabelled_questions_is_found():
+    fading = Drift(lambda it, n, rng: it.plan.update(verify_identity=0.93 - n / 400), ())
+    seen, intents = drifting(fading, 2500, 2000, labelled=False)
+    (alert,) = alerts_from(seen)
+    assert (alert.signal, list(alert.slice)) == ("tool:verify_identity", ["text"])
+    assert {intents[id] for id in alert.examples} == {"refund"}
+
+
 def test_a_bad_version_beside_a_good_one_is_named():
     def version(n):
         return "v2" if n > 600 and n % 4 == 0 else "v1"

@@ -16,7 +16,10 @@ FEWEST_ROWS = 20
 # How each signal's part of the budget is shared among the ways of slicing.
 _WHOLE, _POOLED, _TEXT, _LABEL = log(0.55), log(0.25), log(0.15), log(0.01)
 _EITHER = log(0.47)  # with no intents, for all traces and for text
-_USUAL_ODDS = 2
+# A tool is new only once, so its first calls are tested once, with as much of the budget as so many traces have.
+_DEBUT = log(2000)
+# The last so many rows are searched for a group, each with the odds that such a span would take to show a change.
+_SPANS = {64: 2, 256: 2, 512: 2, 1024: 1, 2048: 0, 4096: 0}
 _ALL_BUT_CHANCE = 0.9
 _HOUR = 3600 * 10**9
 
@@ -84,7 +87,9 @@ def _slower_than_any_hour(values: Floats, strata: Ints, times: Ints) -> Flags:
 
 @dataclass(slots=True)
 class Finding:
-    """`evidence` has paid for the choice of signal and slice, `strength` has not. `onset` is a place in the history."""
+    """`evidence` has paid for the choice of signal and slice, `strength` has not. `onset` is a place in the history,
+    and `age` counts the rows since.
+    """
 
     signal: str
     sign: int
@@ -93,6 +98,7 @@ class Finding:
     strength: float
     onset: int
     event: int
+    age: int = 0
 
 
 def series_of(history: History, signal: str, sign: int, group: Group) -> Series | None:
@@ -105,57 +111,72 @@ def examine(series: Series, scope: Group, threshold: float) -> Finding:
     share = series.history.log_share(series.signal, series.places)
     whole, unlabelled = np.ones(len(series), bool), not any(series.history.counts[1:])
     whole_share, text_share = (_EITHER, _EITHER) if unlabelled else (_WHOLE if scope.labels else _POOLED, _TEXT)
-    findings = []
-    for group, among, prior in [
-        (scope, whole, whole_share),
-        *_by_label(series, scope),
-        *_by_text(series, scope, text_share),
-    ]:
-        found = detectors.rise(series.bets[..., among])
-        evidence = found.evidence + prior + share
-        if among is not whole and evidence > 0:
+    cases = [(scope, whole, detectors.rise(series.bets), whole_share + share)]
+    if debut := _debut(series):
+        cases.append((scope, whole, debut, _DEBUT))
+    for group, among, found, prior in [*_by_label(series, scope), *_by_text(series, scope, text_share)]:
+        if found.evidence + prior + share > 0:
             # A slice that has always differed from its strata wins those bets too, but not against its own past.
             own = detectors.rise(series.wager(among)[1])
-            evidence = min(evidence, own.evidence + text_share + share)
-            found = min(found, own)
-        if evidence >= threshold:
+            evidence, found = min(found.evidence + prior, own.evidence + text_share), min(found, own)
+            prior = evidence - found.evidence
+        cases.append((group, among, found, prior + share))
+    findings = []
+    for group, among, found, prior in cases:
+        worth = found.evidence
+        if worth + prior >= threshold:
             worth = _discounted(series, among, found) if _matters(series, among, found) else 0
-            evidence, found = evidence - found.evidence + worth, found._replace(evidence=worth)
         onset = int(series.places[among][found.onset])
-        findings.append(Finding(series.signal, series.sign, group, evidence, found.evidence, onset, found.event))
+        age = len(series.history) - onset
+        findings.append(Finding(series.signal, series.sign, group, worth + prior, worth, onset, found.event, age))
     best = max(findings, key=lambda each: each.evidence)
     best.strength = max(each.strength for each in findings)
     return best
 
 
-def _by_label(series: Series, scope: Group) -> list[tuple[Group, Flags, float]]:
+def _debut(series: Series) -> Rise | None:
+    """Whether a tool that was never called before is suddenly common, in at least three different questions."""
+    column, calls = series.history.columns[series.signal], np.flatnonzero(series.events[:, 0])
+    if series.sign < 0 or column not in series.history.new_tools():
+        return None
+    first = np.nanargmax(series.history.values[:, column])
+    if len(np.unique(series.rows["terms"][calls], axis=0)) < 3 or series.places[calls[0]] != first:
+        return None
+    won = series.bets[0, -2:, calls[0] + 1 :].sum(axis=1)
+    return Rise(float(np.logaddexp.reduce(won) - log(2)), int(calls[0]), 0)
+
+
+def _by_label(series: Series, scope: Group) -> list[tuple[Group, Flags, Rise, float]]:
     cases = []
     for label in ("model", "version"):
         codes = series.rows[label]
         for code in np.unique(codes[-200:]).tolist():
             among = codes == code
             if code and among.sum() >= FEWEST_ROWS and not among[-200:].all():
-                cases.append((Group(scope.labels | {label: series.history.name(label, code)}), among, _LABEL))
+                group = Group(scope.labels | {label: series.history.name(label, code)})
+                cases.append((group, among, detectors.rise(series.bets[..., among]), _LABEL))
     return cases
 
 
-def _by_text(series: Series, scope: Group, share: float) -> list[tuple[Group, Flags, float]]:
+def _by_text(series: Series, scope: Group, share: float) -> list[tuple[Group, Flags, Rise, float]]:
     """Groups of terms, and groups of strata, which cost less to name as the values have singled them out already."""
     cases = []
     # A small charge for each row keeps out terms whose rows merely do no harm.
-    scores = series.bets[len(series.bets) // 2, _USUAL_ODDS] - 0.02
-    starts = [max(len(series) - length, 0) for length in (64, 256, 512, 1024, 4096)]
+    scores = series.bets[len(series.bets) // 2] - np.array([0.003, 0.01, 0.02, 0, 0, 0])[:, None]
+    spans = {(max(len(series) - length, 0), odds) for length, odds in _SPANS.items()}
     for index in (series.index, TermIndex(series.strata[:, None].astype(np.uint16) + 1)):
         if len(index.ids) < 2:
             continue
-        terms = max((cover(index, scores, start) for start in starts), key=lambda each: each.score).terms
-        among = index.holding(terms)
+        tried = [(cover(index, scores[odds], start), odds) for start, odds in sorted(spans)]
+        first, odds = max(tried, key=lambda each: each[0].score)
+        among = index.holding(first.terms)
         onset = int(np.flatnonzero(among)[detectors.rise(series.bets[..., among]).onset])
-        terms, cost, _ = cover(index, scores, onset)
+        terms, cost, _ = cover(index, scores[odds], onset)
         among = index.holding(terms)
         group = Group(scope.labels, tuple(index.ids[terms].tolist())) if index is series.index else scope
         # An onset is counted at the group's own rows, where the budget allows one at every row.
-        cases.append((group, among, share - log(2) - cost - log(among.mean())))
+        prior = share - log(2) - cost - log(among.mean())
+        cases.append((group, among, detectors.rise(series.bets[..., among]), prior))
     return cases
 
 

@@ -97,6 +97,7 @@ class History:
         self._places: dict[str, int] = {}
         self._absent = np.full(16, np.nan, np.float32)  # for a trace that shows its calls: 0 for those it did not make
         self._thin_at = 2 * _RECENT
+        self._debuts: dict[int, int] = {}  # by a tool's column, how many traces came before its first call
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -183,9 +184,16 @@ class History:
         if column == len(self._absent):
             self._absent = np.pad(self._absent, (0, 8), constant_values=np.nan)
             self._values = np.pad(self._values, ((0, 0), (0, 8)), constant_values=np.nan)
+        if kind == "tool" and len(self):
+            self._debuts[column] = sum(self.counts)
         if kind in ("tool", "sequence", "intent"):
             self._absent[column] = 0
             self.values[self.rows["sees_tools"], column] = 0
+
+    def new_tools(self) -> list[int]:
+        """The columns of tools whose first call is so recent that no row has been thinned out since."""
+        self._debuts = {column: first for column, first in self._debuts.items() if sum(self.counts) < first + _RECENT}
+        return list(self._debuts)
 
     def log_share(self, signal: str, places: Ints) -> float:
         """The signal's part of the false-alarm budget, in one direction. What never varies here needs none."""

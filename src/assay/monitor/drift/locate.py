@@ -12,7 +12,7 @@ from assay.stats.detectors import Flags, Floats, Ints, Shift
 from assay.stats.term_groups import cover
 
 _SIZES = (0.04, 0.1, 0.25, 0.45, 0.8)
-_NARROWER = 2.5
+_NARROWER, _ELSEWHERE = 2.5, 2
 _MOVED = 3.5
 
 
@@ -34,7 +34,7 @@ def locate(history: History, finding: Finding) -> Located:
     events, onset, group = series.events[:, finding.event], finding.onset, finding.group
     for _ in range(2):
         after = series.places >= onset
-        group = _narrowed(series, events - _usual(events, series.strata, after), after)
+        group = _narrowed(series, events, _usual(events, series.strata, after), after)
         among = series.members(group)
         onset = int(series.places[among][detectors.rise(series.bets[..., among]).onset])
     after = series.places >= onset
@@ -60,33 +60,40 @@ def _scores(excess: Floats, among: Flags) -> Floats:
     return scores
 
 
-def _narrowed(series: Series, excess: Floats, among: Flags) -> Group:
-    start, labels = int(among.argmax()), {}
-    if (code := _standing_out(series.rows["intent"], excess, among, alone=True)) is not None:
-        labels["intent"], among = series.history.name("intent", code), among & (series.rows["intent"] == code)
+def _narrowed(series: Series, events: Flags, usual: Floats, among: Flags) -> Group:
+    start, labels, excess = int(among.argmax()), {}, events - usual
+    # Unlike the scores, these say nothing of a row that could not have shown the change. One odd row is not enough.
+    bets = detectors.log_bets(events[:, None], np.maximum(usual, 0.1)[:, None])[0, :3]
+
+    def elsewhere(held: Flags) -> bool:
+        return bool((bets @ (among & ~held)).max() > _ELSEWHERE)
+
+    intents = series.rows["intent"]
+    code = _leading(intents, _scores(excess, among), among)[0]
+    if not elsewhere(intents == code):
+        labels["intent"], among = series.history.name("intent", code), among & (intents == code)
     scores, terms = _scores(excess, among), []
     found = max((cover(series.index, line, start) for line in scores), key=lambda each: each.score)
     held = among & series.index.holding(found.terms)
     # With no intent to name, the text is the only way to say which questions are meant.
     margin = 2 * _NARROWER if labels.get("intent") or not labels else _NARROWER / 2
-    if found.score > scores.sum(axis=1).max() + margin and held.any() and (among & ~held).sum() >= FEWEST_ROWS:
+    apart = held.any() and (among & ~held).sum() >= FEWEST_ROWS and (bool(labels) or not elsewhere(held))
+    if apart and found.score > scores.sum(axis=1).max() + margin:
         terms, among = series.index.ids[found.terms].tolist(), held
     for label in ("version", "model"):
-        if code := _standing_out(series.rows[label], excess, among):
+        code, lead = _leading(series.rows[label], _scores(excess, among), among)
+        if code and lead > _NARROWER:
             labels[label], among = series.history.name(label, code), among & (series.rows[label] == code)
     # A new model or version has no past of its own, so it is compared with what ran before it.
     is_new = series.history.members(Group(labels))[series.places[:start]].sum() < FEWEST_ROWS
     return Group(labels, tuple(terms), int(series.rows["time_ns"][start]) if is_new else 0)
 
 
-def _standing_out(codes: Ints, excess: Floats, among: Flags, alone: bool = False) -> int | None:
-    """The label whose rows hold the change, if the other rows do not or, with `alone`, if there are hardly any."""
-    scores = _scores(excess, among)
+def _leading(codes: Ints, scores: Floats, among: Flags) -> tuple[int, float]:
+    """The label whose rows hold most of the change, and by how much they explain it better than all rows do."""
     totals = np.array([np.bincount(codes, line) for line in scores]).max(axis=0)
     code = int(np.where(np.bincount(codes, among) > 0, totals, -np.inf).argmax())
-    if totals[code] > scores.sum(axis=1).max() + _NARROWER or (alone and (codes[among] == code).mean() > 0.95):
-        return code
-    return None
+    return code, float(totals[code] - scores.sum(axis=1).max())
 
 
 def movement(history: History, signal: str, among: Flags, onset: int, raw: bool = False) -> Shift | None:
@@ -104,7 +111,8 @@ def moved_signals(located: Located) -> list[str]:
     """The signals that moved in the group at the onset. The first is the likeliest cause of the others."""
     history, found = located.series.history, located.series.signal
     among = history.members(located.group)
-    sizes = {}
+    # A rare event that came once or twice stands out by its z alone.
+    sizes, fewest = {}, 2.5 / among[located.onset :].sum()
     for signal in history.columns:
         change = movement(history, signal, among, located.onset)
         kind = family(signal)
@@ -112,7 +120,7 @@ def moved_signals(located: Located) -> list[str]:
             change
             and signal != "latency"
             and abs(change.z) > _MOVED
-            and abs(change.after - change.before) >= kind.least
+            and abs(change.after - change.before) >= max(kind.least, 0 if kind.unit else fewest)
         ):
             sizes[signal] = abs(change.z) * (int(np.sign(change.z)) in kind.signs or history.of_labels)
     sizes[found] = max(sizes.get(found, 0), _MOVED)

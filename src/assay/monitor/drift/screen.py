@@ -10,14 +10,14 @@ from assay.stats.detectors import Flags, Ints
 
 Array = NDArray[np.float32]
 
-# A slot is a slice's line in the tables. Slot 0 takes padding. Each intent has one slot for large changes and one
-# for small ones, and the two pooled slots add up those of all intents. Terms, models and versions share the rest.
-_POOLED, _COARSE, _FINE, _TERMS, _SLOTS = 1, 3, 4 + MOST_LABELS, 5 + 2 * MOST_LABELS, 1536
-_TILTS = np.zeros((_SLOTS, 1), np.float32)
-_TILTS[_COARSE:_FINE], _TILTS[_FINE:_TERMS], _TILTS[_TERMS:] = 1.8, 0.7, 2.2
-_LIMITS = np.where(np.arange(_SLOTS) < _TERMS, 8, 10).astype(np.float32)[:, None, None]
+# A slot is a slice's line in the tables. Slot 0 takes padding, and slot 1 all rows. Each intent has one, and terms,
+# models and versions share the rest.
+_POOLED, _INTENTS, _TERMS, _SLOTS = 1, 2, 3 + MOST_LABELS, 1536
+_TILTS = np.array([[1.9], [-1.9], [0.8], [-0.8]], np.float32)  # large and small rises and falls, in log odds
+_LIMITS = np.where(np.arange(_SLOTS) < _TERMS, 10, 9).astype(np.float32)[:, None, None]
 _MEMORY = 3000
 _STEP = 2
+_PRIOR_ROWS, _CLEARLY = 6, 0.8
 
 
 class Suspicion(NamedTuple):
@@ -29,93 +29,117 @@ class Suspicion(NamedTuple):
 
 
 class Screen:
-    """A CUSUM in each direction. Having fired, one fires again only when it has climbed further."""
+    """Pairs of CUSUMs that fire when both are high, and again only when they have climbed further.
+
+    One holds a slice against its own record, which a shift in the traffic's mix can fool. The other holds each row
+    against the record of its most telling term, which a slice that has always been different can fool.
+    """
 
     def __init__(self, history: History) -> None:
         self._history = history
         self._sums = np.zeros((_SLOTS, 3, 0), np.float32)  # count, total, squares
-        self._scores = np.zeros((_SLOTS, 2, 0), np.float32)
-        self._raised = np.zeros((_SLOTS, 2, 0), np.float32)
+        self._scores = np.zeros((_SLOTS, 2, len(_TILTS), 0), np.float32)
+        self._raised = np.zeros((_SLOTS, len(_TILTS), 0), np.float32)
         self._columns = 0
 
     def update(self, places: Ints, only: Flags | None = None) -> list[Suspicion]:
         """Takes new rows of the history, or `only` some columns of rows that it has had before."""
-        if self._columns < len(self._history.columns):
-            self._learn(len(self._history) - (len(places) if only is None else 0))
-        slots, member, sums = self._gather(places, only)
-        known = self._sums[slots]
-        gains = _gains(known, sums, _TILTS[slots], self._history.amounts)
-        if self._history.of_labels:
-            gains *= known[:, 1:2] > 0.6 * known[:, :1]  # only a label that its terms had settled
-        known += sums
+        history = self._history
+        if self._columns < len(history.columns):
+            self._learn(len(history) - (len(places) if only is None else 0))
+        slots, lines, member, own = self._gather(places, only)
+        known, new = self._sums[slots], _by_slot(member, own)
+        by_slice, by_row = _gains(known, new, history), _gains(known[_most_telling(known, lines)], own, history)
+        by_slice[_POOLED] = by_slice[_INTENTS : np.searchsorted(slots, _TERMS)].sum(axis=0)
+        known += new
         self._sums[slots] = known * np.minimum(_MEMORY / (known[:, :1] + 1), 1)
-        coarse, fine, rest = np.searchsorted(slots, (_COARSE, _FINE, _TERMS))
-        gains[coarse - 2], gains[coarse - 1] = gains[coarse:fine].sum(axis=0), gains[fine:rest].sum(axis=0)
-        self._scores[slots] = scores = np.maximum(self._scores[slots] + gains, 0)
+        pairs = self._scores[slots]
+        pairs[:, 0] += by_slice
+        pairs[:, 1] += _by_slot(member, by_row)
+        self._scores[slots] = np.maximum(pairs, 0, out=pairs)
+        scores = np.minimum(pairs[:, 0], pairs[:, 1])
         fired = scores > self._raised[slots] + _LIMITS[slots]
-        if not fired.any():
-            return []
         found = []
-        for line, side, column in np.argwhere(fired).tolist():
-            slot, score = slots[line], scores[line, side, column]
-            self._raised[slot, side, column] = max(score + _STEP, score * 1.1) - _LIMITS[slot, 0, 0]
-            intent = None if slot < _COARSE else int(self._history.rows["intent"][places[member[line].argmax()]])
-            found.append(Suspicion(column, 1 - 2 * side, intent))
+        for line, tilt, column in np.argwhere(fired).tolist() if fired.any() else ():
+            slot, score = slots[line], scores[line, tilt, column]
+            self._raised[slot, tilt, column] = max(score + _STEP, score * 1.1) - _LIMITS[slot, 0, 0]
+            # Slices of several intents may share a slot, so the row that gained most says which is meant.
+            row = places[np.where(member[line], by_row[:, tilt, column], -np.inf).argmax()]
+            intent = None if slot == _POOLED else int(history.rows["intent"][row])
+            found.append(Suspicion(column, 1 - 2 * (tilt % 2), intent))
         return found
 
     def dismiss(self, suspicion: Suspicion) -> None:
         """The slices that are high for this signal only follow the traffic's mix, so they must go much higher."""
-        cells = np.s_[:, int(suspicion.sign < 0), suspicion.column]
-        high = (self._scores[cells] > 6) & (self._raised[cells] > 0)
-        self._raised[cells] += high * np.maximum(2.5 * self._scores[cells] - self._raised[cells], 0)
-        # A term whose questions are of several kinds will follow the mix in its other signals too.
-        # An amount such as latency does not show that, as it moves for every term at once.
-        mixed = _TERMS + np.flatnonzero(high[_TERMS:] & (suspicion.column >= self._history.amounts))
-        self._raised[mixed] = np.maximum(self._raised[mixed], self._raised[cells][mixed, None, None])
+        cells = np.s_[:, int(suspicion.sign < 0) :: 2, suspicion.column]
+        scores = self._scores[..., suspicion.column].min(axis=1)[cells[:2]]
+        high = (scores > 6) & (self._raised[cells] > 0)
+        self._raised[cells] += high * np.maximum(2 * scores - self._raised[cells], 0)
 
     def relax(self) -> None:
         self._raised = np.maximum(self._raised * 0.98 - 0.5, 0)
 
-    def _gather(self, places: Ints, only: Flags | None) -> tuple[Ints, Array, Array]:
-        """The slots that these rows touch, which rows each has, and their sums."""
+    def _gather(self, places: Ints, only: Flags | None) -> tuple[Ints, Ints, Array, Array]:
+        """The slots that these rows touch, the places of each row's intent and terms among them, which rows each slot
+        has, and each row's own sums.
+        """
         rows, values = self._history.rows.take(places), self._history.values[places, : self._columns]
         intent, terms = rows["intent"].astype(np.intp)[:, None], rows["terms"][:, : self._history.width]
         keys = np.column_stack([terms, rows["model"] * np.intp(7919), rows["version"] * np.intp(6271)])
         hashed = np.where(keys, _TERMS + (keys + 977 * intent) % (_SLOTS - _TERMS), 0)
-        touched = np.hstack([intent + _COARSE, intent + _FINE, hashed])
+        touched = np.hstack([intent + _INTENTS, hashed])
         present = np.zeros(_SLOTS, bool)
-        present[touched] = present[_POOLED:_COARSE] = True
-        slots = np.flatnonzero(present)
+        present[touched] = present[:_INTENTS] = True
+        slots, lines = np.flatnonzero(present), (np.cumsum(present) - 1)[touched]
         member = np.zeros((len(slots), len(places)), np.float32)
-        member[np.searchsorted(slots, touched), np.arange(len(places))[:, None]] = 1
+        member[lines, np.arange(len(places))[:, None]] = member[_POOLED] = 1
+        member[0] = 0
         known = ~np.isnan(values) if only is None else only[None, : self._columns]
         values = np.where(known, values, 0)
-        sums = member @ np.hstack([known, values, values * values])
-        return slots, member, sums.reshape(len(slots), 3, -1)
+        # A model or version is left out: it may be the cause, and so cannot be the baseline.
+        return slots, lines[:, :-2], member, np.stack([known, values, values * values], axis=1)
 
     def _learn(self, rows: int) -> None:
         """Takes the past of the columns that are new to it. A tool's first call has a past: it was absent all along."""
         old, self._columns = self._columns, len(self._history.columns)
-        tables, wider = (self._sums, self._scores, self._raised), ((0, 0), (0, 0), (0, self._columns - old))
-        self._sums, self._scores, self._raised = (np.pad(each, wider) for each in tables)
+        self._sums, self._scores, self._raised = (
+            np.concatenate([each, np.zeros((*each.shape[:-1], self._columns - old), np.float32)], axis=-1)
+            for each in (self._sums, self._scores, self._raised)
+        )
         live = np.flatnonzero(self._history.rows["parked"][:rows] == 0)[-3 * _MEMORY :]
         for start in range(0, len(live), 128):
-            slots, _, sums = self._gather(live[start : start + 128], None)
-            self._sums[slots, :, old:] += sums[..., old:]
+            slots, _, member, own = self._gather(live[start : start + 128], None)
+            self._sums[slots, :, old:] += _by_slot(member, own[..., old:])
 
 
-def _gains(known: Array, new: Array, tilt: Array, amounts: int) -> Array:
-    """Log likelihood ratios of a rise and of a fall: normal for the amounts, binomial for the other columns."""
-    gains = np.empty((len(new), 2, new.shape[2]), np.float32)
-    count, total, n, hits = known[:, 0], known[:, 1], new[:, 0], new[:, 1]
-    rates = np.s_[:, amounts:]
-    odds = np.expm1(tilt) / (count[rates] + 1)
-    gains[:, 0, amounts:] = tilt * hits[rates] - n[rates] * np.log1p((total[rates] + 1) * odds)
-    gains[:, 1, amounts:] = tilt * (n - hits)[rates] - n[rates] * np.log1p(((count - total)[rates] + 1) * odds)
-    if amounts:
-        count, n, size = np.maximum(count[:, :amounts], 1), n[:, :amounts], tilt / 2.5
-        mean = total[:, :amounts] / count
-        spread = np.sqrt(np.maximum(known[:, 2, :amounts] / count - mean * mean, 0) + 0.003 + 3 / count**2)
-        moved = size * np.clip((new[:, 1, :amounts] - n * mean) / spread, -2.5 * n, 2.5 * n) * (count > 8)
-        gains[:, 0, :amounts], gains[:, 1, :amounts] = moved - n * size * size / 2, -moved - n * size * size / 2
+def _by_slot(member: Array, rows: Array) -> Array:
+    return (member @ rows.reshape(len(rows), -1)).reshape(-1, *rows.shape[1:])
+
+
+def _most_telling(known: Array, lines: Ints) -> Ints:
+    """For each row, the term among whose rows the signals vary least, or its intent if no term does clearly better."""
+    spread = _variance(known) @ (1 / (0.05 + _variance(known[_POOLED])))
+    rows, usual = known[:, 0].max(axis=1)[lines], spread[lines[:, :1]]
+    spreads = (spread[lines] * rows + usual * _PRIOR_ROWS) / (rows + _PRIOR_ROWS)
+    spreads[:, 0] *= _CLEARLY
+    chosen: Ints = lines[np.arange(len(lines)), spreads.argmin(axis=1)]
+    return chosen
+
+
+def _variance(sums: Array) -> Array:
+    count = np.maximum(sums[..., 0, :], 1)
+    variance: Array = np.maximum(sums[..., 2, :] / count - (sums[..., 1, :] / count) ** 2, 0)
+    return variance
+
+
+def _gains(known: Array, new: Array, history: History) -> Array:
+    """Log likelihood ratios by line, tilt and column: normal for the amounts, binomial for the other columns."""
+    count, total, n, hits, amounts = known[:, :1], known[:, 1:2], new[:, :1], new[:, 1:2], history.amounts
+    gains: Array = _TILTS * hits - n * np.log1p(np.minimum((total + (_TILTS > 0)) / (count + 1), 1) * np.expm1(_TILTS))
+    if history.of_labels:
+        return gains * (total > 0.6 * count)  # only a label that its terms had settled
+    count, total, n, hits = (each[..., :amounts] for each in (np.maximum(count, 1), total, n, hits))
+    spread, size = np.sqrt(_variance(known[..., :amounts])[:, None] + 0.003 + 3 / count**2), _TILTS / 2.5
+    moved = np.clip((hits - n * total / count) / spread, -2.5 * n, 2.5 * n) * (count > 8)
+    gains[..., :amounts] = size * (moved - n * size / 2)
     return gains

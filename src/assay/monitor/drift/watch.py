@@ -13,6 +13,8 @@ from assay.monitor.signals import Observation, family
 _ROWS_A_TRACE, _MOST_SAVED, _OVERHEAD = 30, 4_000_000, 1000
 _ROUND = 1000
 _NOTHING, _NEAR, _WARY_FOR = 4, 6, 100
+# A case that is short of the threshold by less than `_OPEN` stays open. The nearer and younger, the sooner it is due.
+_OPEN, _FAR, _TRACES_A_NAT, _AGE_A_TRACE = 8, 16, 2, 100
 
 
 class Watch:
@@ -29,13 +31,19 @@ class Watch:
     def restart(self) -> None:
         """After the history has been edited."""
         self._screen = Screen(self.history)
-        self._waiting: dict[Suspicion, None] = {}
+        # By the count of traces: when each suspicion is to be examined, and when each may be again.
+        self._due: dict[Suspicion, float] = {}
+        self._rests: dict[Suspicion, float] = {}
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.history.thin()
-        self._suspect(self._screen.update(self.history.add(entries)))
+        places = self.history.add(entries)
+        self._suspect(self._screen.update(places))
         self._credit = min(self._credit + _ROWS_A_TRACE * len(entries), _MOST_SAVED)
         self._seen += len(entries)
+        for column in self.history.new_tools():
+            for intent in set(self.history.rows["intent"][places[self.history.values[places, column] > 0]].tolist()):
+                self._due[Suspicion(column, 1, intent)], self._wary_until = 0, self._seen + _WARY_FOR
         if self._seen // _ROUND > self._rounds:
             self._rounds += 1
             self._screen.relax()
@@ -58,21 +66,29 @@ class Watch:
         alone = sum(map(bool, self.history.counts)) == 1 if suspicions else False
         for each in suspicions:
             if each.sign in family(names[each.column]).signs and not (alone and each.intent is None):
-                self._waiting[each] = None
+                self._due.setdefault(each, self._rests.get(each, 0))
 
     def findings(self) -> Iterator[Finding]:
         history = self.history
-        while self._waiting and self._credit > 0:
-            del self._waiting[suspicion := next(iter(self._waiting))]
+        # With too little credit for all, those that have not been examined for longest go first.
+        while self._due and self._credit > 0:
+            if self._due[suspicion := min(self._due, key=self._due.__getitem__)] > self._seen:
+                return
+            del self._due[suspicion]
             scope = Group({} if suspicion.intent is None else {"intent": history.name("intent", suspicion.intent)})
             series = series_of(history, list(history.columns)[suspicion.column], suspicion.sign, scope)
             if series is None:
                 continue
             self._credit -= _OVERHEAD + len(series)
             finding = examine(series, scope, self.threshold)
-            if finding.evidence >= self.threshold:
+            short = min(self.threshold - finding.evidence, _FAR)
+            if short <= 0:
                 yield finding
-            elif finding.evidence > self.threshold - _NEAR:
-                self._wary_until = self._seen + _WARY_FOR
+                continue
+            self._rests[suspicion] = self._seen + short * (_TRACES_A_NAT + finding.age / _AGE_A_TRACE * (short < _OPEN))
+            if short < _OPEN:
+                self._due[suspicion] = self._rests[suspicion]
             elif finding.strength < _NOTHING:
                 self._screen.dismiss(suspicion)
+            if short < _NEAR:
+                self._wary_until = self._seen + _WARY_FOR
