@@ -48,6 +48,35 @@ def test_personal_data_is_masked_and_the_replay_still_fits(store, tmp_path):
         promote(store, trace, suite)
 
 
+FRAMEWORK_AGENT = """
+import pathlib
+import assay
+from opentelemetry import trace
+
+{decorator}
+def lookup(order):
+    with pathlib.Path(__file__).with_name("orders").open("a") as file:
+        file.write(str(order))
+
+def reply(message):
+    attributes = {{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "lookup"}}
+    with trace.get_tracer("framework").start_as_current_span("lookup", attributes=attributes):
+        lookup(1 if message == "hi" else 7)
+    return message
+"""
+
+
+@pytest.mark.parametrize(("decorator", "held"), [("", True), ('@assay.observe(kind="tool")', False)])
+def test_a_task_whose_tool_would_run_for_real_is_held_back(store, tmp_path, decorator, held):
+    suite = suite_in(tmp_path)
+    write(tmp_path, {"agent.py": FRAMEWORK_AGENT.format(decorator=decorator)})
+    assay.run(suite, store=store.location)
+    done = promote(store, served(), suite)
+    assert ("would call lookup for real" in done.why[-1]) == held
+    assert assay.run(suite, store=store.location).tasks == (1 if held else 2)
+    assert (tmp_path / "orders").read_text() == "11"
+
+
 @pytest.mark.parametrize(
     ("tools", "grader"),
     [

@@ -1,6 +1,7 @@
 """Turns a production trace into a task of a suite."""
 
 import re
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from assay.config.yaml_files import dump_yaml
 from assay.core.errors import InputError
 from assay.core.personal import PersonalData
+from assay.core.span import Span
 from assay.core.times import moment
 from assay.core.trace import Trace
 from assay.core.values import as_text, digest
@@ -17,10 +19,14 @@ from assay.monitor.feedback import complaint
 from assay.monitor.inbox import take_out
 from assay.monitor.records import load_observations
 from assay.store.database import Store
+from assay.store.listing import TraceFilter, iter_traces
+from assay.store.runs import list_runs
 from assay.suites.editing import add_task_file
-from assay.suites.suite import load_suite
+from assay.suites.suite import Suite, load_suite
+from assay.tracing.conventions import own
 
 FOLDER = "promoted"
+_TRIALS_READ = 300
 CAUTION = (
     'Only `trial.call` and `@assay.observe(kind="tool")` tools are replayed. '
     "Any other tool, and any unrecorded call, runs for real."
@@ -33,7 +39,7 @@ _HEADER = f"""\
 
 
 class Promoted(Struct):
-    """`why` gives the reason for each drafted grader."""
+    """`why` gives the reason for each drafted grader, and then for holding the task back, if it is."""
 
     task: str
     trace: str
@@ -56,14 +62,22 @@ def draft_task(
     store: Store,
     trace: Trace,
     personal: PersonalData | None = None,
-    has_judge: bool = False,
+    suite: Suite | None = None,
     task_id: str | None = None,
 ) -> TaskFile:
     personal = personal or PersonalData()
     first, *later = _user_turns(trace)
     with store.read() as connection:
         seen = load_observations(connection, [trace.id]).get(trace.id)
-    drafts = draft_graders(store, trace, bool(complaint(trace) or (seen and seen.complaint)), has_judge)
+    drafts = draft_graders(
+        store, trace, bool(complaint(trace) or (seen and seen.complaint)), bool(suite and suite.judge)
+    )
+    why = [why for _, why in drafts]
+    if live := _would_run_for_real(store, trace, suite):
+        why.append(
+            f"This task is a draft, and is in no run: the suite's agent would call {', '.join(live)} for real, with "
+            'this customer\'s request. Add `@assay.observe(kind="tool")` or accept that, then remove `draft: true`.'
+        )
     calls = [
         {"tool": call.name}
         | ({"params": call.arguments} if isinstance(call.arguments, dict) else {})
@@ -80,6 +94,7 @@ def draft_task(
         "tags": ["promoted"],
         "environment": {"replay": {"unrecorded": "live", "calls": calls}} if calls else None,
         "graders": [grader for grader, _ in drafts],
+        "draft": bool(live),
     }
     origin = {"trace": trace.id, "agent": trace.labels.get("agent"), "at": moment(trace.start_ns).isoformat()}
     task = {
@@ -87,7 +102,24 @@ def draft_task(
         **personal.mask({key: value for key, value in content.items() if value}),
         "metadata": {key: value for key, value in origin.items() if value},
     }
-    return TaskFile(task, personal.mask([why for _, why in drafts]))
+    return TaskFile(task, personal.mask(why))
+
+
+def _would_run_for_real(store: Store, trace: Trace, suite: Suite | None) -> list[str]:
+    """The trace's tools that are out of a replay's reach, going by how the agent made calls in the suite's last run."""
+    runs = list_runs(store, suite.name, limit=1) if suite else []
+    trials = list(islice(iter_traces(store, TraceFilter(run=runs[0].id)), _TRIALS_READ)) if runs else []
+    called = {call.name for each in trials for call in each.tool_calls if call.executed}
+    reached = {span.name for each in trials for span in each.spans if _is_ours(span)}
+    if called <= reached:
+        return []
+    reached |= {span.name for span in trace.spans if _is_ours(span)} - called
+    return sorted({call.name for call in trace.tool_calls if call.executed} - reached)
+
+
+def _is_ours(span: Span) -> bool:
+    """Whether it is a call that went through Assay. A framework's own span has its convention's attributes."""
+    return span.kind == "tool" and (not span.attributes or own.KIND in span.attributes)
 
 
 def _task_id(trace: Trace, personal: PersonalData) -> str:
@@ -119,7 +151,7 @@ def promote(
     assert suite.path
     if known := next((each for each in suite.tasks if (each.metadata or {}).get("trace") == trace.id), None):
         raise InputError(f"the trace {trace.id} has been promoted already: {known.place}")
-    draft = draft_task(store, trace, personal, suite.judge is not None, task_id)
+    draft = draft_task(store, trace, personal, suite, task_id)
     task = draft.task
     if any(each.id == task["id"] for each in suite.tasks):
         raise InputError(f"there is already a task `{task['id']}`; give another with --id")

@@ -25,7 +25,10 @@ def command(
         done = promote(opened, find_trace(opened, trace), to, PersonalData(patterns=mask or ()), task_id)
     if as_json:
         return print_json(done)
-    drafts = [f"{grader['type']}: {why}" for grader, why in zip(done.graders, done.why, strict=True)]
+    drafts = [f"{grader['type']}: {why}" for grader, why in zip(done.graders, done.why, strict=False)]
     return print_blocks(
-        [Lines("", [f"Wrote the task {done.task} to {done.file}.", CAUTION]), Lines("Draft graders", drafts)]
+        [
+            Lines("", [f"Wrote the task {done.task} to {done.file}.", CAUTION, *done.why[len(drafts) :]]),
+            Lines("Draft graders", drafts),
+        ]
     )

@@ -137,7 +137,7 @@ def task_form(visit: Visitor, suite: str, id: str = "", trace: str = "") -> Resp
         return _form(visit, found, old, to_fields(written) | {"version": digest(written)})
     if not trace:
         return _form(visit, found, None, {})
-    draft = draft_task(visit.store, readable(visit.store, trace).trace, has_judge=found.judge is not None)
+    draft = draft_task(visit.store, readable(visit.store, trace).trace, suite=found)
     return _form(visit, found, None, to_fields(draft.task), why=draft.why)
 
 
