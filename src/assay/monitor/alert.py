@@ -88,3 +88,18 @@ class Alert(Struct, kw_only=True):
             if parts:
                 self.message += f" {lead} {'; '.join(map(str, parts))}."
         return self
+
+
+class Reading(Struct):
+    """One limit in one slice, as of now. `value` is over the last `traces`, and None while there are too few."""
+
+    line: str
+    metric: str
+    kind: Kind
+    side: str
+    limit: float
+    agent: str
+    intent: str
+    value: float | None
+    traces: int
+    tripped: bool

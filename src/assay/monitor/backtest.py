@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from assay.graders.grading import fingerprint
 from assay.monitor.alarms import Alarms
-from assay.monitor.alert import Alert
+from assay.monitor.alert import Alert, Reading
 from assay.monitor.conversations import Conversations
-from assay.monitor.lines import Reading
 from assay.monitor.settings import Settings
 from assay.monitor.signals import Observation
 from assay.monitor.tiers import RuleCounts, Taken, Tiers, record

@@ -7,28 +7,13 @@ from msgspec import Struct
 
 from assay.core.times import moment
 from assay.core.values import digest
-from assay.monitor.alert import Alert, Kind
+from assay.monitor.alert import Alert, Kind, Reading
 from assay.monitor.settings import Line
 from assay.monitor.signals import Observation, family, in_words, show
 from assay.stats.limits import Stretch, stretches
 
 _TRIPS, _CLEARS, _CLEARS_OVER_WINDOW = 8.0, 4.0, 0.5
 _MOST_GAUGES = 5000
-
-
-class Reading(Struct):
-    """One limit in one slice, as of now. `value` is over the last `traces`, and None while there are too few."""
-
-    line: str
-    metric: str
-    kind: Kind
-    side: str
-    limit: float
-    agent: str
-    intent: str
-    value: float | None
-    traces: int
-    tripped: bool
 
 
 class Gauge(Struct):

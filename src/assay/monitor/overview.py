@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import func, select
 
 from assay.monitor import records
-from assay.monitor.lines import Reading
+from assay.monitor.alert import Reading
 from assay.monitor.records import Day, Progress
 from assay.monitor.settings import Settings
 from assay.monitor.tiers import RuleCounts

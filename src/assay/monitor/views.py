@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from assay.core.values import shorten
 from assay.harness.views.blocks import Block, Grid, Item, Items, Lines, counted
-from assay.monitor.alert import ACTIVE, Alert
+from assay.monitor.alert import ACTIVE, Alert, Reading
 from assay.monitor.alerting import LogEntry
 from assay.monitor.backtest import Backtest
 from assay.monitor.coverage import Coverage
 from assay.monitor.experiments import Experiment
 from assay.monitor.inbox import Inbox
-from assay.monitor.lines import Reading
 from assay.monitor.overview import Overview
 from assay.monitor.signals import family, show
 from assay.monitor.tiers import RuleCounts

@@ -16,7 +16,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from assay.core.errors import InputError, import_extra
 
 FILE_NAME = "assay.db"
-_ENGINE: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
+_ENGINE: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1, "pool_use_lifo": True}
 # Without these, a host that falls silent would hold a connection for many minutes.
 _LIBPQ = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000", "client_encoding": "utf8"}
 
