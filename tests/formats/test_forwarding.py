@@ -17,7 +17,7 @@ from assay.formats.forwarding import Forwarder, forward, forward_settled, forwar
 from assay.store.imported_grades import add_missing_grades
 from assay.store.listing import EVERY_TRACE
 from assay.store.traces import add_spans
-from assay.tracing.otlp import read_protobuf
+from tests.support.otlp import read_protobuf
 from tests.support.project import assay_json
 from tests.support.traces import simple_trace
 

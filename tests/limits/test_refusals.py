@@ -28,7 +28,7 @@ YAML = "from assay.config.yaml_files import read_yaml; read_yaml(path)"
 TABLE = "from assay.config.tables import read_table; read_table(path)"
 IMPORT = "from assay.formats.reading import read_file; read_file(path)"
 RUBRIC = "from assay.graders.judges.rubric import find_rubric; find_rubric(path)"
-OTLP = "from assay.tracing.otlp import read_json; read_json(path.read_bytes())"
+OTLP = "from assay.tracing.otlp import *; list(each_trace(json_groups(path.read_bytes()), Rejected()))"
 REQUEST = (
     "from assay.server.decoder import Export, _decode; _decode(Export(path.read_bytes(), 'traces', True, 'gzip'), None)"
 )

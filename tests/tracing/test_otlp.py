@@ -9,7 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from assay.core.errors import InputError
 from assay.core.trace import Trace
-from assay.tracing.otlp import read_json, read_protobuf
+from tests.support.otlp import read_json, read_protobuf
 from tests.support.project import shared_data
 
 TRACE, SPAN = "5b8efff798038103d269b633813fc60c", "eee19b7ec3c1b174"

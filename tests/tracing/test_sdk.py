@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from assay.core.trace import Trace
-from assay.tracing.otlp import read_protobuf
+from tests.support.otlp import read_protobuf
 from tests.support.project import assay_json, write
 
 

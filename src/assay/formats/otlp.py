@@ -10,7 +10,7 @@ from assay.core.grade import Grade
 from assay.core.span import Span
 from assay.core.trace import Trace
 from assay.formats.records import Graded, Json
-from assay.tracing.otlp import read_json
+from assay.tracing.otlp import Rejected, each_trace, json_groups
 
 GRADE = "assay.grade"
 """The event attribute that holds a whole grade."""
@@ -29,12 +29,12 @@ def read(records: list[Json]) -> Iterator[Graded]:
     spans: defaultdict[str, list[Span]] = defaultdict(list)
     for number, record in enumerate(records, 1):
         try:
-            decoded = read_json(_request(record))
+            traces = list(each_trace(json_groups(_request(record)), rejected := Rejected()))
         except InputError as error:
             raise ValueError(f"request {number}: {error}") from error
-        if decoded.rejected:
-            raise ValueError(f"request {number}: {decoded.reason}")
-        for trace in decoded.traces:
+        if rejected.spans:
+            raise ValueError(f"request {number}: {rejected.reason}")
+        for trace in traces:
             spans[trace.id] += trace.received
     for trace_id, received in spans.items():
         grades = [grade for span in received for grade in _take_grades(span)]

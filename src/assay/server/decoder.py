@@ -8,17 +8,17 @@ import signal
 import subprocess
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from assay.core.errors import InfraError, InputError, describe
+from assay.core.errors import InfraError, InputError
 from assay.core.personal import PersonalData
 from assay.core.trace import Trace
 from assay.store import codec
 from assay.store.merging import compact
+from assay.tracing.otlp import Rejected, each_trace, json_groups, protobuf_groups
 
 Signal = Literal["traces", "logs"]
 
@@ -50,24 +50,13 @@ class Packed(NamedTuple):
     data: bytes
 
 
-@dataclass
-class Rejected:
-    """`reason` is that of the first."""
-
-    spans: int = 0
-    reason: str = ""
-
-    @classmethod
-    def because(cls, spans: int, error: Exception) -> "Rejected":
-        return cls(spans, describe(error)[:300])
-
-
-def pack(trace: Trace, personal: PersonalData | None) -> Packed | Rejected:
-    try:
-        spans = compact(trace.received)
-        return Packed(trace.id, len(spans), codec.pack(personal.mask_spans(spans) if personal else spans))
-    except Exception as error:  # one trace must not cost the others
-        return Rejected.because(len(trace.received), error)
+def pack(traces: Iterable[Trace], personal: PersonalData | None, rejected: Rejected) -> Iterator[Packed]:
+    for trace in traces:
+        try:
+            spans = compact(trace.received)
+            yield Packed(trace.id, len(spans), codec.pack(personal.mask_spans(spans) if personal else spans))
+        except Exception as error:  # one trace must not cost the others
+            rejected.add(len(trace.received), error)
 
 
 class Decoder:
@@ -81,7 +70,7 @@ class Decoder:
         command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pipesize=2**20)
 
-    def decode(self, export: Export) -> Iterator[Packed | Rejected]:
+    def decode(self, export: Export, rejected: Rejected) -> Iterator[Packed]:
         """Yields each trace while the process is at the next. It must be read to its end."""
         if self._process.poll() is not None:
             self.close()
@@ -97,26 +86,32 @@ class Decoder:
             raise InfraError("the process that decodes requests ended, and will be started again") from error
         if isinstance(answer, InputError):
             raise answer
+        rejected.add(answer.spans, answer.reason)
 
     def close(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 
 
-def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Packed | Rejected]]:
-    from assay.tracing.otlp import Decoded, each_trace, json_groups, protobuf_groups
-
+def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Packed] | Rejected]:
     try:
         body = ENCODINGS[export.encoding](export.body)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"the body is not valid {export.encoding}: {error}") from error
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge(f"a request is at most {MAX_REQUEST_BYTES >> 20} MiB once decompressed")
-    groups, decoded = json_groups(body) if export.is_json else protobuf_groups(body, export.signal), Decoded([])
-    packed = (pack(trace, personal) for trace in each_trace(groups, decoded.reject))
+    groups, rejected = json_groups(body) if export.is_json else protobuf_groups(body, export.signal), Rejected()
+    packed = pack(each_trace(groups, rejected), personal, rejected)
     while piece := list(islice(packed, _TRACES_A_PIECE)):
         yield piece
-    yield [Rejected(decoded.rejected, decoded.reason)]
+    yield rejected
+
+
+def _answers(export: Export, personal: PersonalData | None) -> Iterator[object]:
+    try:
+        yield from _decode(export, personal)
+    except InputError as error:
+        yield error
 
 
 def main() -> None:
@@ -127,11 +122,6 @@ def main() -> None:
     sys.setrecursionlimit(400)  # so that whatever nesting passes here leaves every later reader room to spare
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb") as answers:
         while True:
-            try:
-                for piece in _decode(*pickle.load(sys.stdin.buffer)):
-                    pickle.dump(piece, answers)
-                    answers.flush()
-                pickle.dump(None, answers)
-            except InputError as error:
-                pickle.dump(error, answers)
-            answers.flush()
+            for answer in _answers(*pickle.load(sys.stdin.buffer)):
+                pickle.dump(answer, answers)
+                answers.flush()

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,11 +14,12 @@ from typing import Self
 from assay.core.errors import InfraError, InputError
 from assay.core.personal import PersonalData
 from assay.core.trace import Trace
-from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, Packed, Rejected, pack
+from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, Packed, pack
 from assay.store import codec
 from assay.store.database import Store
 from assay.store.index import Entry
 from assay.store.traces import add_entries, append_entries, index_appended, pages
+from assay.tracing.otlp import Rejected
 
 # A sender gives up after 10 seconds by default, and it must hear "try again" before then.
 WAIT_SECONDS = 4
@@ -44,15 +45,13 @@ class _Job:
     def __post_init__(self) -> None:
         self.done.set_running_or_notify_cancel()  # so that a sender who leaves cannot cancel it
 
-    def take(self, decoded: Packed | Rejected) -> None:
-        if isinstance(decoded, Rejected):
-            self.rejected = Rejected(self.rejected.spans + decoded.spans, self.rejected.reason or decoded.reason)
-            return
-        try:
-            self.entries.append(Entry.of(decoded.trace_id, decoded.data))
-            self.spans += decoded.spans
-        except Exception as error:  # what cannot be read back must not be stored
-            self.take(Rejected.because(decoded.spans, error))
+    def take(self, traces: Iterable[Packed]) -> None:
+        for trace_id, spans, data in traces:
+            try:
+                self.entries.append(Entry.of(trace_id, data))
+                self.spans += spans
+            except Exception as error:  # what cannot be read back must not be stored
+                self.rejected.add(spans, error)
 
 
 class Ingest:
@@ -109,7 +108,7 @@ class Ingest:
 
     def add(self, trace: Trace) -> Future[Rejected]:
         job = _Job(None)
-        job.take(pack(trace, self._personal))
+        job.take(pack([trace], self._personal, job.rejected))
         self._decoded.put(job)
         return job.done
 
@@ -119,8 +118,7 @@ class Ingest:
                 export, job.export = job.export, None
                 if export and self._in_time(job):
                     try:
-                        for decoded in decoder.decode(export):
-                            job.take(decoded)
+                        job.take(decoder.decode(export, job.rejected))
                         job.queued_at = time.monotonic()  # decoding is no waiting: it would take as long on a retry
                         self._decoded.put(job)
                     except InputError as error:

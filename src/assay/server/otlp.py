@@ -15,8 +15,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from assay.core.errors import InfraError
 from assay.core.values import plain
 from assay.server.access import needs
-from assay.server.decoder import ENCODINGS, Export, Rejected, Signal
+from assay.server.decoder import ENCODINGS, Export, Signal
 from assay.server.ingest import Ingest
+from assay.tracing.otlp import Rejected
 
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
 _UPLOAD_SECONDS = 60

@@ -26,34 +26,25 @@ A log record is a note named for its event, with its span as the parent and its 
 Group = tuple[Reader, dict[str, Any], Iterable[Any]]
 
 
-class Decoded(msgspec.Struct):
-    """`reason` says why the first of the rejected spans or log records was."""
+class Rejected(msgspec.Struct):
+    """How many spans or log records were, and why the first was."""
 
-    traces: list[Trace]
-    rejected: int = 0
+    spans: int = 0
     reason: str = ""
 
-    def reject(self, error: Exception) -> None:
-        self.rejected += 1
-        self.reason = self.reason or describe(error).removeprefix("ValueError: ")[:300]
+    def add(self, spans: int, why: Exception | str) -> None:
+        self.spans += spans
+        self.reason = self.reason or (why if isinstance(why, str) else describe(why).removeprefix("ValueError: ")[:300])
 
 
-def read_protobuf(body: bytes, signal: Literal["traces", "logs"] = "traces") -> Decoded:
-    return _collect(protobuf_groups(body, signal))
-
-
-def read_json(body: bytes | dict[str, Any]) -> Decoded:
-    """Takes spans and logs alike."""
-    return _collect(json_groups(body))
-
-
-def protobuf_groups(body: bytes, signal: Literal["traces", "logs"]) -> list[Group]:
+def protobuf_groups(body: bytes, signal: Literal["traces", "logs"] = "traces") -> list[Group]:
     from assay.tracing import otlp_protobuf
 
     return otlp_protobuf.groups(body, signal)
 
 
 def json_groups(body: bytes | dict[str, Any]) -> list[Group]:
+    """Takes spans and logs alike."""
     request = body if isinstance(body, dict) else _parse(body)
     try:
         return list(otlp_json.groups(request))
@@ -71,13 +62,7 @@ def _parse(body: bytes) -> Any:
         raise InputError(f"the request is not valid JSON: {error}") from error
 
 
-def _collect(groups: Iterable[Group]) -> Decoded:
-    decoded = Decoded([])
-    decoded.traces += each_trace(groups, decoded.reject)
-    return decoded
-
-
-def each_trace(groups: Iterable[Group], reject: Callable[[Exception], None]) -> Iterator[Trace]:
+def each_trace(groups: Iterable[Group], rejected: Rejected) -> Iterator[Trace]:
     """Maps a trace's spans when its turn comes. Whatever one span holds, it must not cost the others."""
     grouped: defaultdict[str, list[Span]] = defaultdict(list)
     ties: Counter[tuple[str | None, int]] = Counter()
@@ -89,7 +74,7 @@ def each_trace(groups: Iterable[Group], reject: Callable[[Exception], None]) -> 
                     _check(trace_id, span)
                     grouped[trace_id].append(span)
             except Exception as error:
-                reject(error)
+                rejected.add(1, error)
     for trace_id in list(grouped):
         seen: prompts.Seen = {}
         mapped = []
@@ -97,7 +82,7 @@ def each_trace(groups: Iterable[Group], reject: Callable[[Exception], None]) -> 
             try:
                 mapped.append(map_span(span, seen))
             except Exception as error:
-                reject(error)
+                rejected.add(1, error)
         if mapped:
             yield Trace(trace_id, mapped)
 
