@@ -49,7 +49,7 @@ class PersonalData:
         for pattern in patterns:
             try:
                 self._rules.append(("personal", re.compile(pattern)))
-            except re.error as error:
+            except (re.error, OverflowError) as error:
                 raise InputError(f"the pattern `{pattern}` is not a regular expression: {error}") from error
             self._only_built_in = False
 
