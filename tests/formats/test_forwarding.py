@@ -108,6 +108,14 @@ def test_the_command_sends_masked_traces_to_any_receiver(receiver, graded):
     assert [event.attributes["gen_ai.evaluation.score.label"] for event in trace.root.events] == ["fail", "unknown"]
 
 
+@pytest.mark.parametrize("headers", ["Authorization: Bearer c2VjcmV0==", "a=%0Ab", "token"])
+def test_nothing_is_sent_without_the_headers_that_were_meant(receiver, graded, monkeypatch, headers):
+    monkeypatch.setenv("ASSAY_FORWARD_HEADERS", headers)
+    with pytest.raises(InputError, match="name=value"):
+        forward(graded, EVERY_TRACE, receiver.url)
+    assert receiver.requests == []
+
+
 def test_a_busy_service_is_tried_again(receiver, graded):
     receiver.answer = lambda body: (503 if len(receiver.requests) == 1 else 200, {"Retry-After": 0}, b"")
     assert forward(graded, EVERY_TRACE, receiver.url).traces == 1
@@ -123,6 +131,7 @@ PARTLY = ExportTraceServiceResponse(partial_success={"rejected_spans": 2, "error
         ((401, {}, b"bad key"), InputError, "401: bad key"),
         ((307, {"Location": "/elsewhere/traces"}, b""), InputError, "307"),
         ((500, {}, b""), InfraError, "500"),
+        ((200, {}, b"\n<!doctype html>Sign in"), InputError, "a web page"),
         ((200, {}, PARTLY.SerializeToString()), InputError, "rejected 2 spans: too old"),
     ],
 )

@@ -46,6 +46,9 @@ promote mine --to {}
 store delete --run {}
 store prune --older-than {}
 tokens revoke {}
+graduate {} --to folder
+synthesize {}
+export --to {}
 """
 OTHERS = """
 init junk.txt
@@ -54,6 +57,12 @@ runs --limit 99999999999999999999
 run ~draft.csv
 run --trials -1
 export --output junk.txt/out.csv
+export --output out.xlsx
+export --to ''
+export --to http://[
+export --to http://127.0.0.1:port
+export --to http://me:password@127.0.0.1:0
+serve --port 0 --mask a{99999999999}
 report --html junk.txt/out.html
 labels sample --output junk.txt/out.csv
 store backup junk.txt

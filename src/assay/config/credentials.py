@@ -22,7 +22,7 @@ def web_address(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("expected an address that starts with http:// or https://")
     if parts.username or parts.password:
-        raise ValueError("an address is stored with the run, so it cannot hold a password")
+        raise ValueError("an address is stored and shown, so it cannot hold a password; send that in a header")
     return url
 
 

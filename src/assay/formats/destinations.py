@@ -2,12 +2,12 @@
 
 import base64
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
-from opentelemetry.util.re import parse_env_headers
-
+from assay.config.credentials import web_address
 from assay.core.errors import InputError
 from assay.core.grade import Grade
 from assay.core.span import Span
@@ -16,6 +16,7 @@ from assay.formats.records import Json
 
 NamedGrades = dict[str, Grade]
 Scores = Callable[[list[tuple[str, NamedGrades]]], list[tuple[str, Json]]]
+_HEADER = re.compile(r" *([\w.-]+) *= *([ -~]*?) *", re.ASCII)
 
 
 @dataclass
@@ -31,10 +32,10 @@ class Destination:
 
     def __post_init__(self) -> None:
         self.url = self.url.strip().rstrip("/").removesuffix(self.traces_path)
-        if not self.url.startswith(("http://", "https://")) or not urlsplit(self.url).hostname:
-            raise InputError(
-                f"cannot forward to `{self.url}`: expected an address that starts with http:// or https://"
-            )
+        try:
+            web_address(self.url)
+        except ValueError as error:
+            raise InputError(f"cannot forward there: {error}") from error
 
 
 def _setting(*names: str, default: str | None = None) -> str:
@@ -144,5 +145,8 @@ def find_destination(name: str) -> Destination:
     if "://" not in name:
         raise InputError(f"cannot forward to `{name}`: name one of {', '.join(_SERVICES)}, or give an OTLP address")
     # Not OpenTelemetry's own variable, whose key is meant for whichever receiver the application uses.
-    headers = parse_env_headers(_setting("ASSAY_FORWARD_HEADERS", default=""), liberal=True)
-    return Destination(name, "/v1/traces", dict(headers))
+    pairs = [unquote(each) for each in _setting("ASSAY_FORWARD_HEADERS", default="").split(",") if each.strip()]
+    headers = [_HEADER.fullmatch(each) for each in pairs]
+    if not all(headers):
+        raise InputError("ASSAY_FORWARD_HEADERS should look like name=value,name=value, in ASCII")
+    return Destination(name, "/v1/traces", {each[1]: each[2] for each in headers if each})

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Format = Literal["run", "jsonl", "csv", "otlp", "atif"]
 
 EXTENSIONS: dict[Format, str] = {"otlp": ".otlp.jsonl", "atif": ".atif.jsonl", "jsonl": ".jsonl", "csv": ".csv"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".parquet", ".html", ".md", ".xml")
 _LINES: dict[Format, Callable[[Graded], Json]] = {
     "jsonl": rows.whole_row,
     "otlp": otlp_writer.request_json,
@@ -68,6 +69,10 @@ def with_run_id(store: Store, where: TraceFilter) -> TraceFilter:
 def format_of(path: Path) -> Format | None:
     """The format that a file's name asks for, if any."""
     parts = path.name.lower().replace(".ndjson", ".jsonl").split(".")[1:]
+    if path.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(
+            f"{path}: {path.suffix} files are not written; use .csv, .jsonl or {SUFFIX}, or see `assay report`"
+        )
     return next((name for name in EXTENSIONS if name in parts), None)
 
 

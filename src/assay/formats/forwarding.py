@@ -102,6 +102,8 @@ class Forwarder:
             answer = self._pool.request("POST", url, body, headers=self.destination.headers | headers, redirect=False)
         except urllib3.exceptions.HTTPError as error:
             raise InfraError(f"{self.host} cannot be reached: {getattr(error, 'reason', error)}") from error
+        if answer.status < 300 and answer.data.lstrip().startswith(b"<"):
+            raise InputError(f"{self.host} answered with a web page, so it took no traces; give its OTLP address")
         if answer.status < 300:
             return answer.data
         fault = InfraError if answer.status == 429 or answer.status >= 500 else InputError

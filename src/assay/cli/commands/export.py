@@ -33,7 +33,7 @@ def command(
     if as_json and output == STANDARD_OUTPUT:
         raise InputError("--json and `--output -` both want standard output; name a file")
     with Store(store) as opened:
-        if to:
+        if to is not None:
             from assay.formats.forwarding import forward
 
             done = forward(opened, where, to)
