@@ -250,3 +250,15 @@ def test_any_one_wrong_value_is_read_or_refused(tmp_path_factory, data):
         assert str(path) in str(error)
     else:
         assert all(isinstance(message.content, str) for trace in traces for message in trace.messages)
+
+
+def test_a_span_with_no_start_does_not_begin_in_1970(file):
+    times = {"start_time": "2027-01-01T00:00:00Z", "end_time": "2027-01-01T00:00:02Z"}
+    root = {"name": "agent", "trace_id": "a1", "span_id": "01", **times}
+    spans = [root, root | {"name": "step", "span_id": "02", "parent_id": "01", "start_time": None}]
+    assert [trace.seconds for trace in read_file(file(spans)).every_trace()] == [2]
+
+
+def test_tau_bench_numbers_as_a_data_frame_writes_them(file):
+    (run,) = read_file(file([{"task_id": 7.0, "trial": 1.0, "reward": "1.0", "info": {}, "traj": []}])).runs
+    assert [(each.result.task_id, each.result.index, each.result.verdict) for each in run.trials] == [("7", 1, "pass")]

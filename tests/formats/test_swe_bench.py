@@ -69,3 +69,9 @@ def test_a_bad_record_is_named(tmp_path):
     write(tmp_path, {"set.jsonl": f"{json.dumps(instance())}\n{json.dumps(instance(FAIL_TO_PASS='[oops'))}"})
     with pytest.raises(assay.InputError, match=r"set\.jsonl:2: FAIL_TO_PASS"):
         load_suite(tmp_path / "set.jsonl")
+
+
+def test_an_instance_that_needs_no_fix_is_refused(tmp_path):
+    write(tmp_path, {"set.jsonl": json.dumps(instance(FAIL_TO_PASS="[]"))})
+    with pytest.raises(assay.InputError, match=r"set\.jsonl:1: FAIL_TO_PASS"):
+        load_suite(tmp_path / "set.jsonl")

@@ -94,7 +94,10 @@ def _span(observation: Json) -> Span:
         "llm.model_name": first_of(observation, "model", "providedModelName"),
         "langfuse.observation.metadata": metadata or None,
     }
-    parent, start = observation.get("parentObservationId"), time_ns(observation["startTime"])
+    parent, start = (
+        observation.get("parentObservationId"),
+        time_ns(observation["startTime"] or observation.get("endTime")),
+    )
     span = Span(
         hex_id(observation["id"], 16),
         observation.get("name") or observation["type"].lower(),

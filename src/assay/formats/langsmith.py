@@ -66,7 +66,7 @@ def _span(run: Json) -> Span:
         "langsmith.span.tags": run.get("tags"),
         "langsmith.metadata": metadata or None,
     }
-    start = time_ns(run.get("start_time"))
+    start = time_ns(first_of(run, "start_time", "end_time"))
     return Span(
         hex_id(run["id"], 16),
         run["name"],

@@ -38,8 +38,9 @@ def _span(span: Json) -> tuple[str, Span]:
     failed = code == 2 or as_text(code).upper().endswith("ERROR")
     message = first_of(status, "message", "description") if isinstance(status, dict) else None
     resource: Any = span.get("resource") or {}
-    start = _time(first_of(span, "start_time", "startTime", "startTimeUnixNano", "timestamp"))
+    began = first_of(span, "start_time", "startTime", "startTimeUnixNano", "timestamp")
     end = _time(first_of(span, "end_time", "endTime", "endTimeUnixNano"))
+    start = end if began is None else _time(began)  # not 1970, which would make the trace last for decades
     return trace_id, Span(
         span_id,
         span["name"],

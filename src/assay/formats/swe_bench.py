@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, PositiveFloat
+from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat
 
 from assay.formats.task_format import TaskFormat
 from assay.formats.typed_rows import read_records
@@ -21,10 +21,10 @@ _TEST_FILE = re.compile(r"^\+\+\+ b/(\S+\.py)\s", re.MULTILINE)
 class _Instance(BaseModel):
     instance_id: str
     repo: str
-    problem_statement: str
+    problem_statement: str = Field(min_length=1)
     patch: str
     test_patch: str
-    FAIL_TO_PASS: _Ids
+    FAIL_TO_PASS: _Ids = Field(min_length=1)  # with none, doing nothing would pass
     PASS_TO_PASS: _Ids
     base_commit: str | None = None
 

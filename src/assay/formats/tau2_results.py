@@ -43,7 +43,7 @@ def read(records: list[Json]) -> Iterator[RunBundle]:
         domain, agent = info["environment_info"]["domain_name"], info["agent_info"]
         tested = {"source": "tau2-bench", "agent": agent.get("implementation"), "model": agent.get("llm")}
         run = LoggedRun(f"tau2-bench-{domain}", record, tested, time_ns(record.get("timestamp")))
-        simulations = msgspec.convert(record["simulations"], list[_Simulation])
+        simulations = msgspec.convert(record["simulations"], list[_Simulation], strict=False)
         if _renumbered(record["tasks"], simulations):
             run.notes = [_RENUMBERED]
         else:

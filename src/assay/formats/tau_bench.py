@@ -92,7 +92,7 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: list[Json]) -> Iterator[RunBundle]:
-    results = msgspec.convert(records, list[_Result])
+    results = msgspec.convert(records, list[_Result], strict=False)
     tasks = {str(result.task_id): result.info.task for result in results if result.info.task}
     tools = {action.name for task in tasks.values() for action in task.actions}
     domains = [domain for domain, writes in _CHANGES_THE_DATABASE.items() if tools.intersection(writes)]
@@ -136,14 +136,12 @@ class TauBench(TaskFormat):
     def tasks(self) -> Iterator[Json]:
         found: dict[str, Json] = {}
         for position, row in enumerate(read_table(self.file).rows):
-            is_result = "traj" in row.values
             try:
-                task = (
-                    msgspec.convert(row.values, _Result).info.task if is_result else msgspec.convert(row.values, _Task)
-                )
+                result = msgspec.convert(row.values, _Result, strict=False) if "traj" in row.values else None
+                task = result.info.task if result else msgspec.convert(row.values, _Task)
             except msgspec.ValidationError as error:
                 raise InputError(f"{row.place}: {error}") from error
-            task_id = str(row.values.get("task_id", position))
+            task_id = str(result.task_id if result else row.values.get("task_id", position))
             if task and task_id not in found:
                 found[task_id] = _definition(task_id, task)
         return iter(found.values())
