@@ -67,8 +67,8 @@ async def attempt(setup: Setup, agent: Agent, index: int, clock: Clock, store: S
     if not trial.recorder.spans:
         trial.recorder.spans.append(record(setup.task.id, "task", setup.task.input).span)
     trace = trial.recorder.finish()
-    if error is None:  # it refers back to the trial; a stopped agent's thread may still need it
-        trial.context = outer
+    if error is None:  # these refer back to the trial; a stopped agent's thread may still need them
+        trial.context, trial.tools = outer, {}
     error = error or (guard.check(trace) if guard.limited else None)
     return Attempt(trace, outcome) if error is None else Attempt(trace, outcome, *_blame(error))
 

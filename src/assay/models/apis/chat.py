@@ -58,7 +58,10 @@ class Chat(Api):
 
 
 def _last(parts: Sequence[Json], key: str) -> Any:
-    return next((part[key] for part in reversed(parts) if part.get(key)), None)
+    for part in reversed(parts):
+        if value := part.get(key):
+            return value
+    return None
 
 
 def _calls(parts: Sequence[Json]) -> list[Json]:
