@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from assay.core import threads
+from assay.core.errors import InfraError
 from assay.core.run import TrialRecord
 from assay.store import runs
 from assay.store.database import Store
@@ -58,7 +59,10 @@ class Saver:
     async def _flush(self) -> None:
         while self._unflushed:
             committed, self._unflushed = self._unflushed, []
-            await threads.in_thread(self._store.flush)
+            try:
+                await threads.in_thread(self._store.flush)
+            except OSError as error:
+                raise InfraError(f"the store {self._store.name} cannot be used: {error}") from error
             for on_disk in committed:
                 on_disk()
             if len(self._unflushed) > 1:  # trials are coming faster than the disk answers

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import ClassVar, Literal
 
 from assay.core.span import Message
@@ -31,6 +32,10 @@ class Anthropic(RemoteModel):
     @property
     def apis(self) -> Sequence[Api]:
         return (_MESSAGES,)
+
+    def prepare(self) -> None:
+        super().prepare()
+        import_module("anthropic")  # it rewrites schemas, and importing it in mid-run would stall every trial
 
     def headers(self, endpoint: Endpoint) -> dict[str, str]:
         account = _listed_headers("ANTHROPIC_CUSTOM_HEADERS") if endpoint.own else {}

@@ -163,7 +163,7 @@ class RemoteModel(Model):
                     raise self._refusal(response.status, response.headers, await transport.start_of(response))
                 kind = response.headers.get("content-type", "")
                 answer = await read_answer(self.model, api, kind, response.content.iter_any())
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
             raise Transient(f"no answer from {self._endpoint.url}: {describe([*causes(error)][-1])}") from error
         finally:
             expecting(False)
