@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+from assay.core.span import Span
+from assay.core.trace import Trace
 from assay.formats.exporting import frame
 from assay.harness.records import task_record
 from assay.store import runs
@@ -68,3 +70,10 @@ def test_filters_choose_the_traces(store):
 def test_with_no_run_the_formats_for_traces_are_offered(store, tmp_path):
     done = assay("export", cwd=tmp_path)
     assert done.returncode == 2 and "--format" in done.stderr
+
+
+def test_tokens_that_were_not_measured_are_not_exported_as_zero(store, tmp_path):
+    add_spans(store, [simple_trace("counted"), Trace("bare", [Span("root", "agent")])])
+    assay_json("export", "--output", tmp_path / "traces.csv")
+    with (tmp_path / "traces.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert {row["id"]: row["input_tokens"] for row in csv.DictReader(file)} == {"counted": "100", "bare": ""}

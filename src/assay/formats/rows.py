@@ -54,8 +54,8 @@ def _summary(graded: Graded) -> Json:
         "model": next((span.model for span in reversed(trace.model_calls) if span.model), None),
         "model_calls": len(trace.model_calls),
         "tool_calls": len(trace.tool_calls),
-        "input_tokens": trace.usage.input_tokens,
-        "output_tokens": trace.usage.output_tokens,
+        "input_tokens": trace.usage.input_tokens if trace.usage.total_tokens else None,
+        "output_tokens": trace.usage.output_tokens if trace.usage.total_tokens else None,
         "cost": trace.usage.cost,
     }
 
