@@ -4,6 +4,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import RenderableType
@@ -11,10 +12,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from assay.cli.output import STYLES, console, safe, say
+from assay.cli.output import STYLES, console, print_json, safe, say
 from assay.harness.views.blocks import Block, Grid, Headline, Items, Lines
 
 _SHORT_WORD = re.compile(r"\S{0,16}")
+
+
+def show(as_json: bool, value: Any, *blocks: Block | str) -> None:
+    """A command's result: `value` with --json, and otherwise the blocks and lines."""
+    if as_json:
+        print_json(value)
+    else:
+        print_blocks(Lines("", each.split("\n")) if isinstance(each, str) else each for each in blocks)
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:

@@ -1,15 +1,18 @@
 """The ways in which `run`, `report` and `regrade` put out a report."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from assay.cli.drawing import print_blocks
-from assay.cli.output import EXIT_CODES, print_json
+from assay.cli.option_groups import with_group
+from assay.cli.output import EXIT_CODES, JsonOption, print_json
 from assay.core.errors import InputError
 from assay.harness.report import Report
 from assay.harness.views.blocks import Block
@@ -18,10 +21,7 @@ from assay.harness.views.report import report_blocks
 from assay.store.database import Store
 
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="An id, a unique prefix, `latest`, or a run file.")]
-AllOption = Annotated[bool, typer.Option("--all", help="Show every failure and every metric.")]
 MarkdownOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary; - prints it.")]
-JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML; - prints it.")]
-HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write one page with charts and transcripts.")]
 AllowNetworkOption = Annotated[bool, typer.Option("--allow-network", help="Give the network to tasks that ask.")]
 AllowEnvOption = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Give this variable to tasks that ask for it. Repeatable.")
@@ -32,11 +32,11 @@ _STDOUT = Path("-")
 
 @dataclass
 class Outputs:
-    as_json: bool = False
-    markdown: Path | None = None
-    junit: Path | None = None
-    html: Path | None = None
-    everything: bool = False
+    as_json: JsonOption = False
+    markdown: MarkdownOption = None
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML; - prints it.")] = None
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with charts and transcripts.")] = None
+    everything: Annotated[bool, typer.Option("--all", help="Show every failure and every metric.")] = False
 
     def __post_init__(self) -> None:
         files = [self.markdown, self.junit, self.html]
@@ -66,6 +66,9 @@ class Outputs:
             write_output(self.html, html_report(store, report))
         self.show(report.to_dict() if self.as_json else None, lambda: report_blocks(report, self.everything))
         return EXIT_CODES[report.verdict]
+
+
+with_outputs = partial(with_group, "outputs", inspect.signature(Outputs).parameters.values(), Outputs)
 
 
 def write_output(path: Path, text: str) -> None:

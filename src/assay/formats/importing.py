@@ -7,9 +7,7 @@ from msgspec import Struct
 
 from assay.core.run import RunBundle
 from assay.core.trace import Trace
-from assay.formats import (
-    run_file,
-)
+from assay.formats import run_file
 from assay.formats.reading import RUN_FILE, Contents, read_files
 from assay.store.database import Store
 from assay.store.imported_grades import add_missing_grades

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from assay.config.tables import Row, Table
 from assay.core.errors import InputError
@@ -90,33 +91,16 @@ def _is_score(text: str) -> bool:
 def _require_a_closed_set(table: Table, read: dict[str, Column]) -> None:
     kinds = {name: {label for label in labels if label} for name, labels in read.items()}
     every = set[str]().union(*kinds.values())
-
-    for name in read:
+    some_bits = any(other == BITS.keys() for other in kinds.values())
+    for name, labels in read.items():
+        refuse = partial(_refuse, table, name, labels)
         if len(every) > MAX_LABELS and len(kinds[name]) == max(map(len, kinds.values())):
-            _refuse(
-                table,
-                name,
-                read[name],
-                bool,
-                f"is one of over {MAX_LABELS} different labels; for scores, give --threshold",
-            )
+            refuse(bool, f"is one of over {MAX_LABELS} different labels; for scores, give --threshold")
         if every & {"pass", "fail"}:
-            _refuse(table, name, read[name], _misspelt, "looks like a misspelt `pass` or `fail`")
-            _refuse(
-                table,
-                name,
-                read[name],
-                _is_score,
-                "is a score among passes and fails; --threshold says which scores pass",
-            )
-        if len(kinds[name]) > 1 and any(other and other <= BITS.keys() and len(other) > 1 for other in kinds.values()):
-            _refuse(
-                table,
-                name,
-                read[name],
-                _is_score,
-                "is a score, and another column holds only 0 and 1; give --threshold",
-            )
+            refuse(_misspelt, "looks like a misspelt `pass` or `fail`")
+            refuse(_is_score, "is a score among passes and fails; --threshold says which scores pass")
+        if len(kinds[name]) > 1 and some_bits:
+            refuse(_is_score, "is a score, and another column holds only 0 and 1; give --threshold")
 
 
 def _refuse(table: Table, name: str, labels: Column, wrong: Callable[[str], bool], cause: str) -> None:

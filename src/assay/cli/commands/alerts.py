@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.drawing import print_blocks
-from assay.cli.output import JsonOption, StoreOption, print_json
-from assay.harness.views.blocks import Lines
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.monitor import alerting, views
 from assay.monitor.alert import Action
 from assay.store.database import Store
@@ -25,28 +24,22 @@ def listing(
     if context.invoked_subcommand:
         if store or as_json:
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
-        return None
+        return
     with Store(store) as opened:
         found = alerting.list_alerts(opened, closed)
-    if as_json:
-        return print_json({"alerts": found})
-    return print_blocks([views.alert_list(found) if found else Lines("", ["There are no alerts."])])
+    show(as_json, {"alerts": found}, views.alert_list(found) if found else "There are no alerts.")
 
 
 command.command("list", help="List alerts, newest first. This is the default.")(listing)
 
 
-@command.command()
-def show(alert: AlertId, as_json: JsonOption = False, store: StoreOption = None) -> None:
+@command.command("show")
+def print_alert(alert: AlertId, as_json: JsonOption = False, store: StoreOption = None) -> None:
     """Print an alert and what has been done about it."""
     with Store(store) as opened:
         found = alerting.find_alert(opened, alert)
         entries = alerting.audit_trail(opened, found.id)
-    return (
-        print_json({"alert": found, "entries": entries})
-        if as_json
-        else print_blocks([views.alert_list([found]), views.trail(entries)])
-    )
+    show(as_json, {"alert": found, "entries": entries}, views.alert_list([found]), views.trail(entries))
 
 
 @command.command()
@@ -56,7 +49,7 @@ def log(
     """Print the audit trail of alerts and overrides, newest first."""
     with Store(store) as opened:
         entries = alerting.audit_trail(opened, limit=limit)
-    return print_json({"entries": entries}) if as_json else print_blocks([views.trail(entries)])
+    show(as_json, {"entries": entries}, views.trail(entries))
 
 
 def _acting(action: Action) -> Callable[..., None]:
@@ -68,7 +61,7 @@ def _acting(action: Action) -> Callable[..., None]:
     ) -> None:
         with Store(store) as opened:
             done = alerting.act(opened, alert, action, getpass.getuser(), note)
-        return print_json(done) if as_json else print_blocks([Lines("", [f"The alert {done.id} is {done.state}."])])
+        show(as_json, done, f"The alert {done.id} is {done.state}.")
 
     return act
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from assay.cli.calibration import cost_in_words
-from assay.cli.drawing import print_rows
+from assay.cli.drawing import print_rows, show
 from assay.cli.judging import BaseUrlOption, ConcurrencyOption, chosen_model, chosen_rubric
 from assay.cli.output import JsonOption, StoreOption, print_json, say
 from assay.core.errors import InputError
@@ -39,7 +39,7 @@ def command(
         if queue:
             added = queue_votes(opened, played, judge, queue, reviews)
             text = f"Queued {added} new pairs. `assay labels export` writes them to a sheet."
-            return print_json({"queued": added}) if json else say(text)
+            return show(json, {"queued": added}, text)
         if model:
             arena = judge_runs(opened, played, judge, chosen_model(model, base_url), concurrency)
         else:

@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from assay.cli.drawing import print_blocks
-from assay.cli.filters import with_filter
-from assay.cli.output import JsonOption, StoreOption, print_json, stdout_to_stderr
+from assay.cli.drawing import show
+from assay.cli.option_groups import with_filter
+from assay.cli.output import JsonOption, StoreOption, stdout_to_stderr
 from assay.harness.event_loop import run_to_end
 from assay.monitor.backtest import backtest
 from assay.monitor.loading import load_settings
@@ -31,4 +31,4 @@ def command(
     where = replace(where, source=source or ("all" if where.run else "production"))
     with stdout_to_stderr(), Store(store) as opened:
         result = run_to_end(backtest(opened, load_settings(monitor, live=False), where))
-    return print_json(result) if as_json else print_blocks(backtest_view(result))
+    show(as_json, result, *backtest_view(result))

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from assay.cli.filters import with_filter
+from assay.cli.option_groups import with_filter
 from assay.cli.output import JsonOption, StoreOption, print_json, say
 from assay.core.errors import InputError
 from assay.formats import exporting

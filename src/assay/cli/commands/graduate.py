@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
+from assay.cli.drawing import show
 from assay.cli.output import JsonOption, StoreOption, stdout_to_stderr
-from assay.cli.reporting import Outputs
 from assay.harness.graduation import FEWEST_PASSES, graduate
-from assay.harness.views.blocks import Block, Grid, Lines, counted
+from assay.harness.views.blocks import Grid, counted
 from assay.stats.wording import rate
 from assay.store.database import Store
 from assay.suites.suite import load_suite
@@ -23,7 +23,7 @@ def command(
     """Only trials of the agent, the task and its graders as they are now count."""
     with stdout_to_stderr(), Store(store) as opened:
         result = graduate(opened, load_suite(suite), load_suite(to), task or (), min_trials, dry_run)
-    blocks: list[Block] = [
+    blocks = [
         Grid(
             title,
             ["task", "passed", "pass rate", ""],
@@ -33,4 +33,4 @@ def command(
     ]
     moved = f"{counted(len(result.graduated), 'task')} {'would move' if dry_run else 'moved'} to {result.file}"
     none = "No task moved. Only trials of the agent and the task as they are now count."
-    Outputs(as_json).show(result, lambda: [*blocks, Lines("", [moved if result.graduated else none])])
+    show(as_json, result, *blocks, moved if result.graduated else none)

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.output import JsonOption, StoreOption, print_json, say
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.formats.importing import import_files
 from assay.harness.imported import measure_run
 from assay.harness.views.blocks import counted
@@ -18,9 +19,6 @@ def command(
     """Each file's format is recognised from its content. If any file is bad, nothing is stored."""
     with Store(store) as opened:
         imported = import_files(opened, files, measure_run)
-    if as_json:
-        print_json(imported)
-        return
     lines = [
         f"{file.file}: {file.format}, {''.join(f'run {id}, ' for id in file.runs)}"
         f"{counted(file.traces, 'trace')}, {counted(file.spans, 'span')}"
@@ -29,4 +27,4 @@ def command(
     if imported.spans and not (imported.new_runs or imported.new_spans):
         lines.append("All of it was stored already.")
     lines.append(f"Next: assay report {imported.run}" if imported.run else "Next: assay traces")
-    say("\n".join(lines))
+    show(as_json, imported, "\n".join(lines))

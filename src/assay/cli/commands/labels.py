@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from assay.cli.calibration import people_rows
-from assay.cli.drawing import print_facts, print_rows
+from assay.cli.drawing import print_facts, print_rows, show
 from assay.cli.judging import EncodingOption, SheetOption
-from assay.cli.output import JsonOption, StoreOption, print_json, say
+from assay.cli.output import JsonOption, StoreOption, print_json
 from assay.core.values import shorten
 from assay.formats.run_file import resolve_run
 from assay.review.figures import reviewer_agreement
@@ -61,13 +61,10 @@ def export(
 def _write(store: Store, items: list[Item], output: Path, json: bool) -> None:
     if items:
         write_sheet(store, items, output)
-    if json:
-        print_json({"items": len(items), "file": str(output) if items else None})
-    elif items:
-        say(f"Wrote {len(items)} items to {output}. Fill in `label` from the top, then run:")
-        say(f"  assay labels import {output} --reviewer YOUR_NAME")
-    else:
-        say("There is nothing to review.")
+    written = f"Wrote {len(items)} items to {output}. Fill in `label` from the top, then run:\n"
+    written += f"  assay labels import {output} --reviewer YOUR_NAME"
+    result = {"items": len(items), "file": str(output) if items else None}
+    show(json, result, written if items else "There is nothing to review.")
 
 
 @command.command("import")
@@ -89,11 +86,9 @@ def import_(
         read = Import(opened, reviewer, grader, chosen, label or ["label"], adjudicate).read(
             TableFile(file, sheet, encoding)
         )
-    if json:
-        return print_json(read)
     blank = f"; {read.blank} rows were blank" if read.blank else ""
-    say(f"Stored {read.labels} labels by {', '.join(read.reviewers)}, {read.sampled} on random draws{blank}.")
-    return None
+    stored = f"Stored {read.labels} labels by {', '.join(read.reviewers)}, {read.sampled} on random draws{blank}."
+    show(json, read, stored)
 
 
 @command.command("list")
@@ -139,7 +134,5 @@ def triage_(
     """Say what went wrong in a trial that you have read."""
     with Store(store) as opened:
         entry, label = triage(opened, trace, reviewer, finding, grader, note)
-    if json:
-        print_json({"triage": entry, "label": label})
-    else:
-        say("Noted" + (f", with the label `{label.value}` for `{label.grader}`." if label else "."))
+    noted = f"Noted, with the label `{label.value}` for `{label.grader}`." if label else "Noted."
+    show(json, {"triage": entry, "label": label}, noted)

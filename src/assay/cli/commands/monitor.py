@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from assay.cli.drawing import print_blocks
-from assay.cli.filters import with_filter
-from assay.cli.output import JsonOption, StoreOption, print_json
-from assay.harness.views.blocks import Grid, Lines
+from assay.cli.drawing import show
+from assay.cli.option_groups import with_filter
+from assay.cli.output import JsonOption, StoreOption
+from assay.harness.views.blocks import Grid
 from assay.monitor import coverage, experiments, inbox, overview, status, views
 from assay.store.database import Store
 from assay.store.filters import duration_seconds
@@ -25,7 +25,7 @@ def rules(as_json: JsonOption = False, store: StoreOption = None) -> None:
     """Print each rule's counts, each line's reading, the judges' spending and the backlog."""
     with Store(store) as opened:
         now = overview.overview(opened)
-    return print_json(now) if as_json else print_blocks(views.overview_view(now))
+    show(as_json, now, *views.overview_view(now))
 
 
 @command.command("status")
@@ -36,8 +36,7 @@ def print_status(
     with Store(store) as opened:
         found = status.standing(opened, agent, intent)
     rows = [[mark.agent, mark.intent, mark.status, mark.reason] for mark in found.marks]
-    blocks = Lines("", [found.status]), Grid("", ["Agent", "intent", "marked", "why"], rows)
-    return print_json(found) if as_json else print_blocks(blocks)
+    show(as_json, found, found.status, Grid("", ["Agent", "intent", "marked", "why"], rows))
 
 
 @command.command()
@@ -70,7 +69,7 @@ def print_inbox(
         if dismiss:
             inbox.take_out(opened, [find_trace(opened, prefix).id for prefix in dismiss], "dismissed")
         found = inbox.inbox(opened)
-    return print_json(found) if as_json else print_blocks(views.inbox_view(found))
+    show(as_json, found, *views.inbox_view(found))
 
 
 @command.command("coverage")
@@ -79,7 +78,7 @@ def print_coverage(where: TraceFilter, suite: Path, as_json: JsonOption = False,
     """List what users ask that the suite has no task for."""
     with Store(store) as opened:
         found = coverage.coverage(opened, load_suite(suite), where)
-    return print_json(found) if as_json else print_blocks(views.coverage_view(found))
+    show(as_json, found, *views.coverage_view(found))
 
 
 @command.command()
@@ -94,10 +93,7 @@ def experiment(
     with Store(store) as opened:
         if name is None:
             names = experiments.experiment_names(opened)
-            return (
-                print_json({"experiments": names})
-                if as_json
-                else print_blocks([Lines("", names or ["There are none."])])
-            )
+            show(as_json, {"experiments": names}, "\n".join(names) or "There are none.")
+            return
         found = experiments.experiment(opened, name, signal or (), control)
-    return print_json(found) if as_json else print_blocks(views.experiment_view(found))
+    show(as_json, found, *views.experiment_view(found))

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.drawing import print_blocks
-from assay.cli.output import JsonOption, StoreOption, print_json
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.core.personal import PersonalData
 from assay.harness.views.blocks import Lines
 from assay.monitor.promote import CAUTION, promote
@@ -23,12 +23,6 @@ def command(
     """The task holds the trace's input, its tool results for replay, and draft graders. Personal data is masked."""
     with Store(store) as opened:
         done = promote(opened, find_trace(opened, trace), to, PersonalData(patterns=mask or ()), task_id)
-    if as_json:
-        return print_json(done)
     drafts = [f"{grader['type']}: {why}" for grader, why in zip(done.graders, done.why, strict=False)]
-    return print_blocks(
-        [
-            Lines("", [f"Wrote the task {done.task} to {done.file}.", CAUTION, *done.why[len(drafts) :]]),
-            Lines("Draft graders", drafts),
-        ]
-    )
+    written = Lines("", [f"Wrote the task {done.task} to {done.file}.", CAUTION, *done.why[len(drafts) :]])
+    show(as_json, done, written, Lines("Draft graders", drafts))

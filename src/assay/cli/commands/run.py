@@ -3,18 +3,9 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.output import JsonOption, StoreOption, stdout_to_stderr
+from assay.cli.output import StoreOption, stdout_to_stderr
 from assay.cli.progress import leave, showing_progress
-from assay.cli.reporting import (
-    AllOption,
-    AllowEnvOption,
-    AllowNetworkOption,
-    HtmlOption,
-    JunitOption,
-    MarginOption,
-    MarkdownOption,
-    Outputs,
-)
+from assay.cli.reporting import AllowEnvOption, AllowNetworkOption, MarginOption, Outputs, with_outputs
 from assay.harness.api import as_suite, finish
 from assay.harness.event_loop import run_to_end
 from assay.harness.options import Options
@@ -22,7 +13,9 @@ from assay.harness.runner import Runner
 from assay.store.database import Store
 
 
+@with_outputs
 def command(
+    outputs: Outputs,
     suite: Annotated[str | None, typer.Argument(help="A suite file, or its folder. [default: this folder]")] = None,
     agent: Annotated[str | None, typer.Option(help="file.py:function, provider/model, a command, or a type.")] = None,
     model: Annotated[str | None, typer.Option(help="Give the suite's agent another model.")] = None,
@@ -44,15 +37,9 @@ def command(
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run trials on a Dask cluster.")] = None,
     allow_network: AllowNetworkOption = False,
     allow_env: AllowEnvOption = None,
-    everything: AllOption = False,
-    markdown: MarkdownOption = None,
-    junit: JunitOption = None,
-    html: HtmlOption = None,
-    as_json: JsonOption = False,
     store: StoreOption = None,
 ) -> None:
     """Ctrl-C stops it cleanly: finished trials are kept, and --resume runs the rest."""
-    outputs = Outputs(as_json, markdown, junit, html, everything)
     options = Options.checked(
         agent=agent,
         agent_settings={"model": model} if model else None,

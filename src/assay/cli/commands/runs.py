@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.drawing import print_blocks
-from assay.cli.output import JsonOption, StoreOption, print_json
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.harness.listing import RunLine, list_run_lines
-from assay.harness.views.blocks import Grid, Lines
+from assay.harness.views.blocks import Grid
 from assay.stats.wording import percent
 from assay.store.database import Store
 
@@ -18,12 +18,10 @@ def command(
 ) -> None:
     with Store(store) as opened:
         lines = list_run_lines(opened, suite, limit)
-    if as_json:
-        print_json({"runs": lines})
-    elif lines:
-        print_blocks([Grid("", ["Run", "suite", "started (UTC)", "agent", "pass rate", "trials"], [*map(_row, lines)])])
-    else:
-        print_blocks([Lines("", ["There are no runs yet. Start with `assay init`, then `assay run`."])])
+    grid = Grid("", ["Run", "suite", "started (UTC)", "agent", "pass rate", "trials"], [*map(_row, lines)])
+    show(
+        as_json, {"runs": lines}, grid if lines else "There are no runs yet. Start with `assay init`, then `assay run`."
+    )
 
 
 def _row(line: RunLine) -> list[str]:

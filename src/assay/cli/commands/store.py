@@ -2,8 +2,10 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.output import JsonOption, StoreOption, print_json, say
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.core.errors import InputError
+from assay.harness.views.blocks import counted
 from assay.store import erasure
 from assay.store.copying import copy_store
 from assay.store.database import Store
@@ -40,10 +42,7 @@ def _copy(source: str | None, target: str, as_json: bool, advice: str) -> None:
         raise InputError("name the folder or URL to copy into")
     with Store(source) as old, Store(target) as new:
         rows = copy_store(old, new)
-    if as_json:
-        print_json({"store": new.name, "rows": rows})
-    else:
-        say(f"Copied {sum(rows.values()):,} rows to {new.name}. {advice}")
+    show(as_json, {"store": new.name, "rows": rows}, f"Copied {sum(rows.values()):,} rows to {new.name}. {advice}")
 
 
 @command.command()
@@ -81,8 +80,6 @@ def delete(
 
 
 def _report(erased: erasure.Erased, dry_run: bool, as_json: bool) -> None:
-    if as_json:
-        return print_json(erased)
-    lines = [f"{'Would delete' if dry_run else 'Deleted'} {erased.traces:,} trace{'s' * (erased.traces != 1)}."]
+    lines = [f"{'Would delete' if dry_run else 'Deleted'} {counted(erased.traces, 'trace')}."]
     lines += [f"Run {run} has matching trials. To delete it: assay store delete --run {run}" for run in erased.in_runs]
-    return say("\n".join(lines))
+    show(as_json, erased, "\n".join(lines))

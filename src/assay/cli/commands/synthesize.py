@@ -3,16 +3,16 @@ from typing import Annotated
 
 import typer
 
+from assay.cli.drawing import show
+from assay.cli.judging import BaseUrlOption, chosen_model
 from assay.cli.output import JsonOption, stdout_to_stderr
-from assay.cli.reporting import Outputs
 from assay.config.files import read_text, suffix
-from assay.config.validation import explained
 from assay.core.errors import InputError
 from assay.core.values import shorten
 from assay.harness.event_loop import run_to_end
 from assay.harness.views.blocks import Block, Grid, Lines, counted, figure
 from assay.suites.sources import YAML_SUFFIXES
-from assay.suites.suite import Suite, load_suite
+from assay.suites.suite import load_suite
 from assay.suites.synthesis.briefs import briefs_for_gaps, briefs_for_problems
 from assay.suites.synthesis.drafting import MOST_DRAFTS, Drafter, Synthesis
 from assay.suites.synthesis.tickets import read_problems
@@ -22,6 +22,7 @@ def command(
     suite: Annotated[str, typer.Argument(help="The suite to draft tasks for.")] = ".",
     count: Annotated[int, typer.Option(min=1, max=MOST_DRAFTS, help="How many to ask for.")] = 10,
     model: Annotated[str | None, typer.Option(help="provider/model. [default: the suite's judge]")] = None,
+    base_url: BaseUrlOption = None,
     intent: Annotated[str | None, typer.Option(help="Only for this intent, which may be new.")] = None,
     describe: Annotated[str | None, typer.Option(metavar="TEXT", help="What the agent is for.")] = None,
     document: Annotated[list[Path] | None, typer.Option(help="A text file, such as a policy. Repeatable.")] = None,
@@ -36,8 +37,7 @@ def command(
         loaded = load_suite(suite)
         if not (loaded.path and suffix(loaded.path) in YAML_SUFFIXES):
             raise InputError(f"{suite} is not a suite's YAML file, so no task can be added to it")
-        with explained(lambda _: "--model"):
-            writer = Suite.model_validate({"judge": model}).judge or loaded.judge
+        writer = chosen_model(model, base_url) if model else loaded.judge
         if writer is None:
             raise InputError("name a model to write the drafts: give --model, or set the suite's `judge`")
         documents = [read_text(path, encoding=encoding) for path in document or ()]
@@ -49,7 +49,7 @@ def command(
         else:
             raise InputError("there is nothing to draft from; give --describe, --document or --tickets")
         result = run_to_end(Drafter(loaded, writer, describe).draft(briefs))
-    Outputs(as_json).show(result, lambda: _blocks(result, "users" if tickets else "intent"))
+    show(as_json, result, *_blocks(result, "users" if tickets else "intent"))
     raise typer.Exit(0 if result.drafts else 1)
 
 

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.drawing import print_blocks
-from assay.cli.output import JsonOption, StoreOption, print_json
+from assay.cli.drawing import show
+from assay.cli.output import JsonOption, StoreOption
 from assay.core.times import moment
-from assay.harness.views.blocks import Grid, Lines
+from assay.harness.views.blocks import Grid
 from assay.store.database import Store
 from assay.store.tokens import Role, create_token, revoke_token, tokens_by_hash
 
@@ -33,11 +33,9 @@ def list_tokens(as_json: JsonOption = False, store: StoreOption = None) -> None:
     """List the tokens' names and roles."""
     with Store(store) as opened:
         found = list(tokens_by_hash(opened).values())
-    if as_json:
-        return print_json({"tokens": found})
     rows = [[each.name, each.role, f"{moment(each.created_ns):%Y-%m-%d}"] for each in found]
-    none = Lines("", ["There are no tokens, so the server answers only to this machine."])
-    return print_blocks([Grid("", ["Name", "role", "created"], rows) if rows else none])
+    none = "There are no tokens, so the server answers only to this machine."
+    show(as_json, {"tokens": found}, Grid("", ["Name", "role", "created"], rows) if rows else none)
 
 
 @command.command()

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from assay.cli.drawing import print_blocks
-from assay.cli.filters import with_filter
+from assay.cli.option_groups import with_filter
 from assay.cli.output import JsonOption, StoreOption, print_json
 from assay.core.times import moment
 from assay.core.values import shorten
