@@ -110,7 +110,7 @@ def signal_series(
         counts: defaultdict[tuple[int, str], list[int]] = defaultdict(lambda: [0, 0])
         for period, group, tools, count in _paths(store, where, *keys):
             counts[period, group][0] += count
-            counts[period, group][1] += count * (signal in tool_signals(tools))
+            counts[period, group][1] += count * (signal in tool_signals(tuple(msgspec.json.decode(tools))))
         rows: list[Any] = [(*key, n, n, n, hits, hits) for key, (n, hits) in counts.items()]
     else:
         measure = measure_of(signal)
@@ -165,10 +165,10 @@ def _grouped(store: Store, query: Select[Any], where: TraceFilter, keys: tuple[A
     return list(rows)
 
 
-def _paths(store: Store, where: TraceFilter, *keys: Any) -> list[tuple[Any, ...]]:
+def _paths(store: Store, where: TraceFilter, *keys: Any) -> list[Any]:
+    """The keys, the tools that were called as a JSON list, and how many traces did so."""
     query = select(*keys, _row.tools, func.count()).where(_row.tools.is_not(None))
-    rows = _grouped(store, query, where, (*keys, _row.tools))
-    return [(*key, tuple(msgspec.json.decode(tools)), count) for *key, tools, count in rows]
+    return _grouped(store, query, where, (*keys, _row.tools))
 
 
 def _point(signal: str, period: int, group: str, count: int, *sums: float) -> Point:
@@ -184,13 +184,16 @@ def _point(signal: str, period: int, group: str, count: int, *sums: float) -> Po
 
 
 def tool_mix(store: Store, where: TraceFilter = PRODUCTION, by: By | None = None, most: int = 20) -> list[Mix]:
-    groups: defaultdict[str, tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for group, path, count in _paths(store, where, _group(by)):
-        tools, sequences = groups[group]
-        for tool in dict.fromkeys(path):
+        groups[group][path] = count
+    return [_mix(group, paths, most) for group, paths in sorted(groups.items())]
+
+
+def _mix(group: str, paths: Counter[str], most: int) -> Mix:
+    tools: defaultdict[str, int] = defaultdict(int)
+    for path, count in zip(msgspec.json.decode(f"[{','.join(paths)}]"), paths.values(), strict=True):
+        for tool in set(path):
             tools[tool] += count
-        sequences[" → ".join(path)] += count
-    return [
-        Mix(group, sequences.total(), dict(tools.most_common()), dict(sequences.most_common(most)))
-        for group, (tools, sequences) in sorted(groups.items())
-    ]
+    sequences = {" → ".join(msgspec.json.decode(path)): count for path, count in paths.most_common(most)}
+    return Mix(group, paths.total(), dict(sorted(tools.items(), key=lambda each: (-each[1], each[0]))), sequences)
