@@ -97,6 +97,7 @@ class History:
         self._places: dict[str, int] = {}
         self._absent = np.full(16, np.nan, np.float32)  # for a trace that shows its calls: 0 for those it did not make
         self._thin_at = 2 * _RECENT
+        self._kinds: Counter[str] = Counter()  # of columns
         self._debuts: dict[int, int] = {}  # by a tool's column, how many traces came before its first call
 
     def __len__(self) -> int:
@@ -161,7 +162,8 @@ class History:
         names = list(chain.from_iterable(own))
         events = [self._events(each) for each in observations]
         for name in sorted(set(chain(names, *events)) - self.columns.keys()):
-            self._add_column(name)
+            if self._kinds[kind := name.partition(":")[0]] < _MOST_COLUMNS.get(kind, 1):
+                self._add_column(name, kind)
         # One more column takes the signals that are over their family's limit.
         values, column = np.zeros((len(own), len(self._absent) + 1)), self.columns.get
         values[:, :-1] = self._absent
@@ -176,10 +178,8 @@ class History:
     def _events(self, observation: Observation) -> tuple[str, ...]:
         return (f"intent:{observation.intent}",) if self.of_labels else tool_signals(observation.tools or ())
 
-    def _add_column(self, name: str) -> None:
-        kind = name.partition(":")[0]
-        if sum(each.startswith(f"{kind}:") for each in self.columns) >= _MOST_COLUMNS.get(kind, 1):
-            return
+    def _add_column(self, name: str, kind: str) -> None:
+        self._kinds[kind] += 1
         column = self.columns[name] = len(self.columns)
         if column == len(self._absent):
             self._absent = np.pad(self._absent, (0, 8), constant_values=np.nan)

@@ -12,7 +12,7 @@ from assay.stats.detectors import Flags, Floats, Ints, Shift
 from assay.stats.term_groups import cover
 
 _SIZES = (0.04, 0.1, 0.25, 0.45, 0.8)
-_NARROWER, _ELSEWHERE = 2.5, 2
+_NARROWER, _ELSEWHERE = 2.5, 0.5
 _MOVED = 3.5
 
 
@@ -62,7 +62,7 @@ def _scores(excess: Floats, among: Flags) -> Floats:
 
 def _narrowed(series: Series, events: Flags, usual: Floats, among: Flags) -> Group:
     start, labels, excess = int(among.argmax()), {}, events - usual
-    # Unlike the scores, these say nothing of a row that could not have shown the change. One odd row is not enough.
+    # Unlike the scores, these say nothing of a row that could not have shown the change.
     bets = detectors.log_bets(events[:, None], np.maximum(usual, 0.1)[:, None])[0, :3]
 
     def elsewhere(held: Flags) -> bool:

@@ -17,7 +17,8 @@ _TILTS = np.array([[1.9], [-1.9], [0.8], [-0.8]], np.float32)  # large and small
 _LIMITS = np.where(np.arange(_SLOTS) < _TERMS, 10, 9).astype(np.float32)[:, None, None]
 _MEMORY = 3000
 _STEP = 2
-_PRIOR_ROWS, _CLEARLY = 6, 0.8
+# A term tells more than its intent if it has enough rows, and differs by more than chance and by enough to matter.
+_PRIOR_ROWS, _CHANCE, _CLEARLY = 20, 4, 0.1
 
 
 class Suspicion(NamedTuple):
@@ -42,14 +43,15 @@ class Screen:
         self._raised = np.zeros((_SLOTS, len(_TILTS), 0), np.float32)
         self._columns = 0
 
-    def update(self, places: Ints, only: Flags | None = None) -> list[Suspicion]:
-        """Takes new rows of the history, or `only` some columns of rows that it has had before."""
+    def update(self, places: Ints, only: Flags | None = None) -> dict[Suspicion, float]:
+        """Takes new rows of the history, or `only` some columns of rows that it has had. Gives what fired, how high."""
         history = self._history
         if self._columns < len(history.columns):
             self._learn(len(history) - (len(places) if only is None else 0))
         slots, lines, member, own = self._gather(places, only)
         known, new = self._sums[slots], _by_slot(member, own)
         by_slice, by_row = _gains(known, new, history), _gains(known[_most_telling(known, lines)], own, history)
+        by_row *= by_row > -0.95 * np.abs(_TILTS)  # the row is unlike that term's after all, so it says nothing
         by_slice[_POOLED] = by_slice[_INTENTS : np.searchsorted(slots, _TERMS)].sum(axis=0)
         known += new
         self._sums[slots] = known * np.minimum(_MEMORY / (known[:, :1] + 1), 1)
@@ -59,21 +61,22 @@ class Screen:
         self._scores[slots] = np.maximum(pairs, 0, out=pairs)
         scores = np.minimum(pairs[:, 0], pairs[:, 1])
         fired = scores > self._raised[slots] + _LIMITS[slots]
-        found = []
+        found: dict[Suspicion, float] = {}
         for line, tilt, column in np.argwhere(fired).tolist() if fired.any() else ():
             slot, score = slots[line], scores[line, tilt, column]
             self._raised[slot, tilt, column] = max(score + _STEP, score * 1.1) - _LIMITS[slot, 0, 0]
             # Slices of several intents may share a slot, so the row that gained most says which is meant.
             row = places[np.where(member[line], by_row[:, tilt, column], -np.inf).argmax()]
             intent = None if slot == _POOLED else int(history.rows["intent"][row])
-            found.append(Suspicion(column, 1 - 2 * (tilt % 2), intent))
+            suspicion = Suspicion(column, 1 - 2 * (tilt % 2), intent)
+            found[suspicion] = max(found.get(suspicion, 0), float(score))
         return found
 
-    def dismiss(self, suspicion: Suspicion) -> None:
-        """The slices that are high for this signal only follow the traffic's mix, so they must go much higher."""
+    def dismiss(self, suspicion: Suspicion, borne_out: float) -> None:
+        """Slices far higher than an examination bore out only follow the traffic's mix, so must go much higher."""
         cells = np.s_[:, int(suspicion.sign < 0) :: 2, suspicion.column]
         scores = self._scores[..., suspicion.column].min(axis=1)[cells[:2]]
-        high = (scores > 6) & (self._raised[cells] > 0)
+        high = (scores > max(1.6 * borne_out, 6)) & (self._raised[cells] > 0)
         self._raised[cells] += high * np.maximum(2 * scores - self._raised[cells], 0)
 
     def relax(self) -> None:
@@ -117,12 +120,17 @@ def _by_slot(member: Array, rows: Array) -> Array:
 
 
 def _most_telling(known: Array, lines: Ints) -> Ints:
-    """For each row, the term among whose rows the signals vary least, or its intent if no term does clearly better."""
-    spread = _variance(known) @ (1 / (0.05 + _variance(known[_POOLED])))
-    rows, usual = known[:, 0].max(axis=1)[lines], spread[lines[:, :1]]
-    spreads = (spread[lines] * rows + usual * _PRIOR_ROWS) / (rows + _PRIOR_ROWS)
-    spreads[:, 0] *= _CLEARLY
-    chosen: Ints = lines[np.arange(len(lines)), spreads.argmin(axis=1)]
+    """For each row, the term whose rows are most alike and most unlike their intent's, or else the intent.
+
+    The row's own values play no part, or one that has drifted would be taken for another kind of question.
+    """
+    weights, means = 1 / (0.05 + _variance(known[_POOLED])), known[:, 1] / np.maximum(known[:, 0], 1)
+    each, rows, spread = np.arange(len(lines)), known[:, 0].max(axis=1)[lines], (_variance(known) @ weights)[lines]
+    apart = (means**2 @ weights)[lines] - 2 * (means * weights @ means[lines[:, 0]].T)[lines, each[:, None]] - spread
+    noise = spread[:, :1]
+    apart = (apart - apart[:, :1] - _CHANCE * noise / np.maximum(rows, 1)) * rows / (rows + _PRIOR_ROWS)
+    apart[:, 0] = _CLEARLY * noise[:, 0]
+    chosen: Ints = lines[each, apart.argmax(axis=1)]
     return chosen
 
 

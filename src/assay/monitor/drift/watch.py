@@ -10,9 +10,10 @@ from assay.monitor.drift.screen import Screen, Suspicion
 from assay.monitor.signals import Observation, family
 
 # Examining costs about the same for each row, so rows are the currency. A burst may spend what quiet times saved.
-_ROWS_A_TRACE, _MOST_SAVED, _OVERHEAD = 30, 4_000_000, 1000
+_ROWS_A_TRACE, _MOST_SAVED, _OVERHEAD = 50, 4_000_000, 1000
+_RESERVE, _URGENT = 1_000_000, 14  # only a suspicion this high may spend the last of it
 _ROUND = 1000
-_NOTHING, _NEAR, _WARY_FOR = 4, 6, 100
+_NEAR, _WARY_FOR = 6, 100
 # A case that is short of the threshold by less than `_OPEN` stays open. The nearer and younger, the sooner it is due.
 _OPEN, _FAR, _TRACES_A_NAT, _AGE_A_TRACE = 8, 16, 2, 100
 
@@ -31,9 +32,8 @@ class Watch:
     def restart(self) -> None:
         """After the history has been edited."""
         self._screen = Screen(self.history)
-        # By the count of traces: when each suspicion is to be examined, and when each may be again.
-        self._due: dict[Suspicion, float] = {}
-        self._rests: dict[Suspicion, float] = {}
+        self._waiting: dict[Suspicion, float] = {}  # with how high each stands, in nats
+        self._rests: dict[Suspicion, float] = {}  # until what count of traces
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.history.thin()
@@ -43,38 +43,44 @@ class Watch:
         self._seen += len(entries)
         for column in self.history.new_tools():
             for intent in set(self.history.rows["intent"][places[self.history.values[places, column] > 0]].tolist()):
-                self._due[Suspicion(column, 1, intent)], self._wary_until = 0, self._seen + _WARY_FOR
+                self._rests[suspicion := Suspicion(column, 1, intent)] = 0
+                self._waiting[suspicion], self._wary_until = _URGENT, self._seen + _WARY_FOR
         if self._seen // _ROUND > self._rounds:
             self._rounds += 1
             self._screen.relax()
-            self._suspect(self._next_in_turn())
+            self._suspect({self._next_in_turn(): _URGENT})
 
     def amend(self, observation: Observation) -> None:
         if (amended := self.history.amend(observation)) and amended[1].any():
             place, changed = amended
             self._suspect(self._screen.update(np.array([place]), changed))
 
-    def _next_in_turn(self) -> list[Suspicion]:
+    def _next_in_turn(self) -> Suspicion:
         """The screen forgets, so a very slow drift escapes it. Each signal is therefore examined now and then."""
         turns = [(column, sign) for name, column in self.history.columns.items() for sign in family(name).signs]
         column, sign = turns[self._rounds % len(turns)]
         used = [code for code, count in enumerate(self.history.counts) if count]
-        return [Suspicion(column, sign, used[self._rounds // len(turns) % len(used)])]
+        return Suspicion(column, sign, used[self._rounds // len(turns) % len(used)])
 
-    def _suspect(self, suspicions: list[Suspicion]) -> None:
+    def _suspect(self, suspicions: dict[Suspicion, float]) -> None:
         names = list(self.history.columns) if suspicions else []
         alone = sum(map(bool, self.history.counts)) == 1 if suspicions else False
-        for each in suspicions:
+        for each, height in suspicions.items():
             if each.sign in family(names[each.column]).signs and not (alone and each.intent is None):
-                self._due.setdefault(each, self._rests.get(each, 0))
+                self._waiting[each] = max(height, self._waiting.get(each, 0))
+
+    def _most_pressing(self) -> Suspicion | None:
+        """Real drift climbs past the noise, so it is reached even where there is too little credit for all."""
+        if self._credit <= 0:
+            return None
+        least = 0 if self._credit > _RESERVE else _URGENT
+        due = [each for each, high in self._waiting.items() if high >= least and self._rests.get(each, 0) <= self._seen]
+        return max(due, key=self._waiting.__getitem__, default=None)
 
     def findings(self) -> Iterator[Finding]:
         history = self.history
-        # With too little credit for all, those that have not been examined for longest go first.
-        while self._due and self._credit > 0:
-            if self._due[suspicion := min(self._due, key=self._due.__getitem__)] > self._seen:
-                return
-            del self._due[suspicion]
+        while suspicion := self._most_pressing():
+            del self._waiting[suspicion]
             scope = Group({} if suspicion.intent is None else {"intent": history.name("intent", suspicion.intent)})
             series = series_of(history, list(history.columns)[suspicion.column], suspicion.sign, scope)
             if series is None:
@@ -87,8 +93,8 @@ class Watch:
                 continue
             self._rests[suspicion] = self._seen + short * (_TRACES_A_NAT + finding.age / _AGE_A_TRACE * (short < _OPEN))
             if short < _OPEN:
-                self._due[suspicion] = self._rests[suspicion]
-            elif finding.strength < _NOTHING:
-                self._screen.dismiss(suspicion)
+                self._waiting[suspicion] = _URGENT + _OPEN - short
+            else:
+                self._screen.dismiss(suspicion, finding.strength)
             if short < _NEAR:
                 self._wary_until = self._seen + _WARY_FOR
