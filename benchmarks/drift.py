@@ -19,14 +19,15 @@ from msgspec.structs import replace
 from assay.monitor.alarms import Alarms
 from assay.monitor.alert import Alert
 from assay.monitor.settings import Settings
-from assay.monitor.signals import Observation, measure
+from assay.monitor.signals import Observation, measure, tool_signals
 from benchmarks.common import peer_python, save, timed
-from benchmarks.traffic import DATA, DRIFTS, Traffic, stable_observations
+from benchmarks.traffic import DATA, DRIFTS, HELD_OUT, Traffic, stable_observations
 
-BEFORE, AFTER = 3000, 3000
-FIRST_SEED = 4000
+BEFORE, AFTER = 3000, 4000
+FIRST_SEED = 5000
 HEADLINE = next(iter(DRIFTS))
 TOOLS = [*{tool: None for intent in DATA.intents.values() for tool in intent.plan}, "read_cache"]
+PAIRS = ["run_sql → check_result", "check_result → run_sql", "run_sql → run_sql"]
 observe = partial(measure, window=lambda model: 128_000)
 
 
@@ -61,10 +62,19 @@ def made(kind: str, seed: int, **options) -> tuple[list[Observation], list[str]]
     return tuple(map(list, zip(*((observe(trace), intent) for trace, intent in traces), strict=True)))
 
 
-def delays(kind: str, seed: int) -> list[tuple[float, bool, int]]:
-    """With intent labels, and without."""
+def for_adwin(seen: list[Observation], intents: list[str], kind: str) -> tuple[dict[str, array], list[int]]:
+    """Its signals, and the count of affected traces at each trace since the onset."""
+    return overall(seen), list(accumulate(DRIFTS[kind].everywhere or each == DATA.target for each in intents[BEFORE:]))
+
+
+def delays(kind: str, seed: int, favoured: bool) -> dict:
+    """Assay's with intent labels and without, and what ADWIN is to run on: the same traffic, and easier traffic."""
     seen, intents = made(kind, seed, chinese=seed % 2)
-    return [delay(seen, intents, kind, labelled) for labelled in (True, False)]
+    return {
+        "ours": [delay(seen, intents, kind, labelled) for labelled in (True, False)],
+        "same": for_adwin(seen, intents, kind),
+        "steady": for_adwin(*made(kind, seed, steady=True), kind) if favoured else None,
+    }
 
 
 def false_alerts(count: int, seed: int) -> int:
@@ -74,45 +84,38 @@ def false_alerts(count: int, seed: int) -> int:
 
 def overall(observations) -> dict[str, array]:
     """Rates as 0 or 1, and amounts as logarithms, which suit ADWIN's bound better than their own scale."""
-    rates, amounts = [f"tool:{tool}" for tool in TOOLS], ["steps", "tokens", "context_tokens", "cost", "latency"]
+    rates = [*(f"tool:{tool}" for tool in TOOLS), *(f"sequence:{pair}" for pair in PAIRS)]
+    amounts = ["steps", "tokens", "context_tokens", "cost", "latency"]
     series = {signal: array("f") for signal in [*rates, "tool_errors", *amounts]}
     each: Observation
     for each in observations:
-        for tool, signal in zip(TOOLS, rates, strict=True):
-            series[signal].append(tool in each.tools)
+        events = tool_signals(each.tools)
+        for signal in rates:
+            series[signal].append(signal in events)
         series["tool_errors"].append(each.values["tool_errors"])
         for signal in amounts:
             series[signal].append(math.log(each.values[signal]))
     return series
 
 
-def adwin(seeds: int, steady: int) -> list[tuple[dict[str, list[float]], float]]:
-    """Delays by kind, and false alarms in a million traces of shifting traffic: with one `delta`, and with many."""
-    runs, affected = [], []
-    for kind, drift in DRIFTS.items():
-        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-            seen, intents = made(kind, seed, steady=True)
-            runs.append((BEFORE, overall(seen)))
-            affected.append(
-                (kind, list(accumulate(drift.everywhere or each == DATA.target for each in intents[BEFORE:])))
-            )
+def adwin(runs: dict[str, list], count: int, steady: bool) -> dict:
+    """Tuned on `count` stable traces. Gives its deltas, delays by kind, and false alarms on fresh shifting traffic."""
     series = {
-        "steady": overall(stable_observations(Traffic(DATA, FIRST_SEED, steady=True), steady, observe)),
-        "shifting": overall(stable_observations(Traffic(DATA, FIRST_SEED), steady // 10, observe)),
-        "runs": runs,
+        "stable": overall(stable_observations(Traffic(DATA, FIRST_SEED, steady=steady), count, observe)),
+        "fresh": overall(stable_observations(Traffic(DATA, FIRST_SEED + 1), count // 2, observe)),
+        "runs": [signals for each in runs.values() for signals, _ in each],
+        "onset": BEFORE,
     }
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(pickle.dumps(series))
         answer = json.loads(
             timed([peer_python("river", "river"), Path(__file__).with_name("peers_adwin.py"), file.name]).output
         )
-    results = []
-    for setting in answer:
-        by_kind: dict[str, list[float]] = {}
-        for (kind, counts), first in zip(affected, setting["firsts"], strict=True):
-            by_kind.setdefault(kind, []).append(math.inf if first is None else counts[first - BEFORE])
-        results.append((by_kind, setting["false_alarms"] * 1e6 / (steady // 10)))
-    return results
+    firsts = iter(answer["firsts"])
+    return answer | {
+        kind: [math.inf if (first := next(firsts)) is None else counts[first - BEFORE] for _, counts in each]
+        for kind, each in runs.items()
+    }
 
 
 def median(counts) -> str:
@@ -122,27 +125,37 @@ def median(counts) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="for each kind; five times as many for the first")
+    parser.add_argument("--seeds", type=int, default=5, help="for each kind; three times as many for the first")
     parser.add_argument("--stable", type=int, default=2_000_000, help="traces in which to count false alerts")
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    seeds = {kind: range(FIRST_SEED, FIRST_SEED + options.seeds * (5 if kind == HEADLINE else 1)) for kind in DRIFTS}
+    seeds = {kind: range(FIRST_SEED, FIRST_SEED + options.seeds * (3 if kind == HEADLINE else 1)) for kind in DRIFTS}
+    tuned_on = options.stable // 4
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        started = {
+            kind: [pool.submit(delays, kind, seed, seed < FIRST_SEED + options.seeds) for seed in seeds[kind]]
+            for kind in DRIFTS
+        }
         stable = [pool.submit(false_alerts, options.stable // 4, FIRST_SEED + part) for part in range(4)]
-        peer = pool.submit(adwin, min(options.seeds, 3), options.stable // 4)
-        runs = {kind: [pool.submit(delays, kind, seed) for seed in seeds[kind]] for kind in DRIFTS}
-    (one, one_false), (many, many_false) = peer.result()
+        runs = {kind: [run.result() for run in started[kind]] for kind in DRIFTS}
+        peers = [
+            pool.submit(
+                adwin, {kind: [run[key] for run in runs[kind] if run[key]] for kind in DRIFTS}, tuned_on, steady
+            )
+            for key, steady in (("same", False), ("steady", True))
+        ]
+    same, favoured = (peer.result() for peer in peers)
     rows = []
     for kind in DRIFTS:
-        ours = list(zip(*(run.result() for run in runs[kind]), strict=True))
+        ours = list(zip(*(run["ours"] for run in runs[kind]), strict=True))
         every = ours[0] + ours[1]
         rows.append(
             {
-                "": kind,
+                "": kind + " (held out)" * (kind in HELD_OUT),
                 "Assay": median([each[0] for each in ours[0]]),
                 "Assay, no intent labels": median([each[0] for each in ours[1]]),
-                "ADWIN": median(one[kind]),
-                "ADWIN, tuned by signal": median(many[kind]),
+                "ADWIN": median(same[kind]),
+                "ADWIN, favoured": median(favoured[kind]),
                 "rightly named": " and ".join(f"{sum(each[1] for each in some)}/{len(some)}" for some in ours),
                 "exactly one alert": f"{sum(each[2] == 1 for each in every)}/{len(every)}",
             }
@@ -152,19 +165,22 @@ def main() -> None:
     cells = [
         "false alerts in stable traces",
         *halves,
-        *(f"{each:,.0f} a million" for each in (one_false, many_false)),
+        *(f"{each['false_alarms']:,} in {tuned_on // 2:,}" for each in (same, favoured)),
         "",
         "",
     ]
     rows.append(dict(zip(rows[0], cells, strict=True)))
+    deltas = [delta for delta in same["deltas"].values() if delta]
+    hopeless = ", ".join(signal for signal, delta in same["deltas"].items() if not delta)
     method = (
         f"`python -m benchmarks.drift`: the median number of affected traces until the first alert, after {BEFORE:,} "
         f"stable ones; `missed` is none within {AFTER:,} more. The drifting intent has 10% of the traffic. Half the "
         "runs are in Chinese. Assay has its defaults, a shifting mix of intents, and days 2.5 times as slow as nights. "
-        "ADWIN runs on each overall signal, and is favoured: its delays are on traffic with a fixed mix and no "
-        f"nights, at the most sensitive `delta` that gave no alarm in {options.stable // 4:,} such traces, "
-        "either one for all signals or one for each. "
-        "Its false alerts are at those settings on the shifting traffic."
+        "ADWIN runs on each overall signal of the same traffic, each at the most sensitive `delta` that gave no alarm "
+        f"in {tuned_on:,} stable traces of it: from {max(deltas):g} to {min(deltas):g}. "
+        + (f"No `delta` down to 1e-300 does that for {hopeless}, which it therefore does not watch. " * bool(hopeless))
+        + "Favoured, it is tuned and timed in the same way on traffic with a fixed mix and no nights. "
+        "All false alerts are counted on fresh shifting traffic. Assay was never tuned on the kinds that are held out."
     )
     save("drift", method, rows)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from river.drift import ADWIN
 
-DELTAS = [10.0**-power for power in (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30)]
+DELTAS = [10.0**-power for power in (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 45, 70, 100, 150, 220, 300)]
 
 
 def alarms(values, delta):
@@ -18,22 +18,19 @@ def alarms(values, delta):
             yield position
 
 
-def outcome(series, deltas):
-    firsts = []
-    for onset, run in series["runs"]:
-        found = [at for signal, values in run.items() for at in alarms(values, deltas[signal]) if at >= onset]
-        firsts.append(min(found, default=None))
-    false_alarms = sum(len(list(alarms(values, deltas[signal]))) for signal, values in series["shifting"].items())
-    return {"false_alarms": false_alarms, "firsts": firsts}
-
-
 def main() -> None:
+    """Each signal gets the most sensitive delta that is silent on `stable`. One that has none is left out."""
     series = pickle.loads(Path(sys.argv[1]).read_bytes())
     deltas = {
-        signal: next((delta for delta in DELTAS if next(alarms(values, delta), None) is None), DELTAS[-1])
-        for signal, values in series["steady"].items()
+        signal: next((delta for delta in DELTAS if next(alarms(values, delta), None) is None), None)
+        for signal, values in series["stable"].items()
     }
-    print(json.dumps([outcome(series, dict.fromkeys(deltas, min(deltas.values()))), outcome(series, deltas)]))
+
+    def every_alarm(run):
+        return [at for signal, values in run.items() if deltas[signal] for at in alarms(values, deltas[signal])]
+
+    firsts = [min((at for at in every_alarm(run) if at >= series["onset"]), default=None) for run in series["runs"]]
+    print(json.dumps({"deltas": deltas, "firsts": firsts, "false_alarms": len(every_alarm(series["fresh"]))}))
 
 
 if __name__ == "__main__":

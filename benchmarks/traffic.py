@@ -1,6 +1,7 @@
 """Seeded production traffic of two imagined agents, and the ways in which they can drift.
 
-`SHOP` and `TUNING_DRIFTS` are for tuning and tests. The benchmark reports `DATA` with `DRIFTS`.
+`SHOP` and `TUNING_DRIFTS` are for tuning and tests. The benchmark reports `DATA` with `DRIFTS`, on seeds that were
+not tuned on. Do not tune on `HELD_OUT` at all.
 """
 
 import math
@@ -154,6 +155,13 @@ DRIFTS = {
     "context growing 1% a trace": Drift(lambda it, n, rng: setattr(it, "context", 1 + n / 100), ("context",)),
     "skip rate up 40 points in all intents": Drift(_skipping(lambda n: 0.4), ("tool:check_result",), everywhere=True),
 }
+HELD_OUT = {
+    "steps in reverse order in half the traces": Drift(
+        lambda it, n, rng: rng.random() < 0.5 and setattr(it, "plan", dict(reversed(it.plan.items()))), ("sequence:",)
+    ),
+    "context cut by a third": Drift(lambda it, n, rng: setattr(it, "context", 2 / 3), ("context",)),
+}
+DRIFTS |= HELD_OUT
 
 
 def _new_model(it: Behaviour, n: int, rng: random.Random) -> None:
