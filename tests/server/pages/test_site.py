@@ -116,7 +116,7 @@ def test_a_held_out_trial_has_no_page(site, sign_in):
 
 def test_a_rubric_is_answered_blind_and_cannot_change_once_others_are_seen(site, sign_in):
     first, second = sign_in("review"), sign_in("admin")
-    items = sample_run(site.opened, runs.find_run(site.opened, site.bad), 20, "tone", 2)
+    items = sample_run(site.opened, runs.find_run(site.opened, site.bad), 100, "tone", 2)
     item = next(each for each in items if each.trace_id == trace_of(site, "order-0"))
     path, one, other = f"/review/items/{item.id}", *(f"answer:{each.name}" for each in item.questions)
     page = first.get(path).text
