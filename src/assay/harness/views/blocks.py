@@ -53,7 +53,8 @@ def figure(metric: str, value: float | None) -> str:
     if value is None or metric not in AMOUNTS:
         return percent(value)
     if "cost" in metric:
-        return f"{'-' if value < 0 else ''}${abs(value):,.{2 if abs(value) >= 1 else 4}f}"
+        digits = 2 if abs(value) >= 1 else 6 if 5e-7 < abs(value) < 1e-4 else 4
+        return f"{'-' if value < 0 else ''}${abs(value):,.{digits}f}"
     if metric == "latency" or metric.startswith("time_"):
         return f"{value:,.2f} s" if abs(value) >= 1 else f"{value * 1000:,.1f} ms"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
