@@ -1,13 +1,14 @@
 """A run's report, derived from its stored trials."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from assay.core.grade import Verdict
-from assay.core.run import Run, RunStatus
+from assay.core.run import Run, RunStatus, TrialResult
 from assay.harness.comparison import Comparison, compare_runs
 from assay.harness.gates import GateResult, RunVerdict, check_gate, gate_of, worst
 from assay.harness.listing import live_status, started_at
@@ -87,7 +88,7 @@ class Report(Summary, kw_only=True):
 class _Gathered:
     """One pass over a run's trials."""
 
-    def __init__(self, store: Store, run: Run, percentiles_by_slice: bool) -> None:
+    def __init__(self, store: Store, run: Run, results: Iterable[TrialResult], percentiles_by_slice: bool) -> None:
         tasks = task_infos(store, run)
         each = run.settings.get("trials") or (
             run.planned_trials // max(len(tasks), 1) if run.status != "finished" else 0
@@ -101,7 +102,7 @@ class _Gathered:
         self.spent = {"cost": 0.0, "judge_cost": 0.0, "user_cost": 0.0}
         self.unpriced = 0
         summaries = {}
-        for tally in tallies(tasks, runs.iter_results(store, run.id)):
+        for tally in tallies(tasks, results):
             self._add(tally)
             if tally.results and not tally.task.held_out:
                 summaries[tally.task.id] = _task_summary(tally)
@@ -145,9 +146,10 @@ def _task_summary(tally: Tally) -> TaskSummary:
     )
 
 
-def build_report(store: Store, run: Run) -> Report:
+def build_report(store: Store, run: Run, results: Sequence[TrialResult] = ()) -> Report:
+    """`results` are all of the run's, in stored order, from a caller that has read them already."""
     gate = gate_of(run.settings)
-    found = _Gathered(store, run, percentiles_by_slice=bool(gate.intent or gate.tag))
+    found = _Gathered(store, run, results or runs.iter_results(store, run.id), bool(gate.intent or gate.tag))
     counts, status = found.whole.counts, live_status(store, run)
     gates = check_gate(gate, found.whole, found.slices)
     against = run.settings.get("against")
