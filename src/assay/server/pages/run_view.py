@@ -1,6 +1,7 @@
 """A run laid out for a page: its grid of trials, its causes of failure and its curves. Held-out tasks are left out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,15 +22,18 @@ class GridRow(NamedTuple):
 
 @dataclass
 class RunView:
+    """Without `results`, they are read when the grid is first needed."""
+
     store: Store
     run: Run
     report: Report
+    results: Sequence[TrialResult] = ()
 
     @cached_property
     def grid(self) -> list[GridRow]:
         """The weakest tasks first."""
         by_task = defaultdict(list)
-        for result in runs.iter_results(self.store, self.run.id):
+        for result in self.results or runs.iter_results(self.store, self.run.id):
             by_task[result.task_id].append(result)
         ordered = sorted(self.report.by_task, key=lambda task: (-task.fail, -task.error - task.unknown))
         return [GridRow(task, by_task[task.id]) for task in ordered]

@@ -27,13 +27,14 @@ _views: OrderedDict[bytes, RunView] = OrderedDict()
 _building = threading.Lock()
 
 
-def view_of(store: Store, run: Run) -> RunView:
+def view_of(store: Store, run: Run, with_grid: bool = False) -> RunView:
     """Kept until the run's trials change. What people's labels say of its judges is read afresh."""
     state = live_status(store, run), last_written(store, run.id), runs.count_verdicts(store, run.id)
     key = msgspec.json.encode([store.name, run, state])
     with _building:
         known = _views.pop(key, None)
-        _views[key] = view = known or RunView(store, run, build_report(store, run))
+        results = list(runs.iter_results(store, run.id)) if with_grid and not known else ()
+        _views[key] = view = known or RunView(store, run, build_report(store, run, results), results)
         for old in [old for old, each in _views.items() if each.run.id == run.id and old != key] + [*_views][:-_KEPT]:
             _views.pop(old, None)
     if known and run.graders:
@@ -60,7 +61,7 @@ def show_verdict(visit: Visitor, run: str) -> Response:
 
 @router.get("/runs/{run:path}")
 def show_run(visit: Visitor, run: str, verdict: Verdict | Literal[""] = "", task: str | None = None) -> Response:
-    view = view_of(visit.store, stored_run(visit.store, run))
+    view = view_of(visit.store, stored_run(visit.store, run), with_grid=True)
     rows = [row for row in _chosen(visit, view) if not verdict or any(each.verdict == verdict for each in row.results)]
     trials = [result for row in view.grid if row.task.id == task for result in row.results]
     others = [each for each in runs.list_runs(visit.store, view.run.suite, 30) if each.id != view.run.id]
