@@ -30,7 +30,7 @@ IMPORT = "from assay.formats.reading import read_file; read_file(path)"
 RUBRIC = "from assay.graders.judges.rubric import find_rubric; find_rubric(path)"
 OTLP = "from assay.tracing.otlp import *; list(each_trace(json_groups(path.read_bytes()), Rejected()))"
 REQUEST = (
-    "from assay.server.decoder import Export, _decode\n"
+    "from assay.server.decoder import Export, _decode; "
     "list(_decode(Export(path.read_bytes(), 'traces', True, 'gzip'), None))"
 )
 GRADE = (
