@@ -15,7 +15,7 @@ _RESERVE, _URGENT = 1_000_000, 14  # only a suspicion this high may spend the la
 _ROUND = 1000
 _NEAR, _WARY_FOR = 6, 100
 # A case that is short of the threshold by less than `_OPEN` stays open. The nearer and younger, the sooner it is due.
-_OPEN, _FAR, _TRACES_A_NAT, _AGE_A_TRACE = 8, 16, 2, 100
+_OPEN, _TRACES_A_NAT, _AGE_A_TRACE = 8, 2, 100
 
 
 class Watch:
@@ -32,8 +32,8 @@ class Watch:
     def restart(self) -> None:
         """After the history has been edited."""
         self._screen = Screen(self.history)
-        self._waiting: dict[Suspicion, float] = {}  # with how high each stands, in nats
-        self._rests: dict[Suspicion, float] = {}  # until what count of traces
+        # How high each stands, in nats, and at what count of traces it is due.
+        self._waiting: dict[Suspicion, tuple[float, float]] = {}
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.history.thin()
@@ -43,8 +43,8 @@ class Watch:
         self._seen += len(entries)
         for column in self.history.new_tools():
             for intent in set(self.history.rows["intent"][places[self.history.values[places, column] > 0]].tolist()):
-                self._rests[suspicion := Suspicion(column, 1, intent)] = 0
-                self._waiting[suspicion], self._wary_until = _URGENT, self._seen + _WARY_FOR
+                self._suspect({Suspicion(column, 1, intent): _URGENT})
+                self._wary_until = self._seen + _WARY_FOR
         if self._seen // _ROUND > self._rounds:
             self._rounds += 1
             self._screen.relax()
@@ -67,15 +67,15 @@ class Watch:
         alone = sum(map(bool, self.history.counts)) == 1 if suspicions else False
         for each, height in suspicions.items():
             if each.sign in family(names[each.column]).signs and not (alone and each.intent is None):
-                self._waiting[each] = max(height, self._waiting.get(each, 0))
+                self._waiting[each] = max(height, self._waiting.get(each, (0, 0))[0]), 0
 
     def _most_pressing(self) -> Suspicion | None:
         """Real drift climbs past the noise, so it is reached even where there is too little credit for all."""
         if self._credit <= 0:
             return None
         least = 0 if self._credit > _RESERVE else _URGENT
-        due = [each for each, high in self._waiting.items() if high >= least and self._rests.get(each, 0) <= self._seen]
-        return max(due, key=self._waiting.__getitem__, default=None)
+        ready = [each for each, (height, due) in self._waiting.items() if height >= least and due <= self._seen]
+        return max(ready, key=self._waiting.__getitem__, default=None)
 
     def findings(self) -> Iterator[Finding]:
         history = self.history
@@ -87,14 +87,12 @@ class Watch:
                 continue
             self._credit -= _OVERHEAD + len(series)
             finding = examine(series, scope, self.threshold)
-            short = min(self.threshold - finding.evidence, _FAR)
+            short = self.threshold - finding.evidence
             if short <= 0:
                 yield finding
-                continue
-            self._rests[suspicion] = self._seen + short * (_TRACES_A_NAT + finding.age / _AGE_A_TRACE * (short < _OPEN))
-            if short < _OPEN:
-                self._waiting[suspicion] = _URGENT + _OPEN - short
+            elif short < _OPEN:
+                due = self._seen + short * (_TRACES_A_NAT + finding.age / _AGE_A_TRACE)
+                self._waiting[suspicion] = _URGENT + _OPEN - short, due
+                self._wary_until = self._seen + _WARY_FOR if short < _NEAR else self._wary_until
             else:
                 self._screen.dismiss(suspicion, finding.strength)
-            if short < _NEAR:
-                self._wary_until = self._seen + _WARY_FOR
