@@ -48,6 +48,12 @@ def test_personal_data_is_masked_and_the_replay_still_fits(store, tmp_path):
         promote(store, trace, suite)
 
 
+def test_a_suite_of_texts_gets_the_question_among_the_agents_arguments(store, tmp_path):
+    trace = served({"user": "customer-0123456789", "question": "My order?"})
+    assert draft_task(store, trace, suite=load_suite(suite_in(tmp_path))).task["input"] == "My order?"
+    assert draft_task(store, trace).task["input"] == trace.root.input
+
+
 FRAMEWORK_AGENT = """
 import pathlib
 import assay

@@ -39,7 +39,7 @@ _HEADER = f"""\
 
 
 class Promoted(Struct):
-    """`why` gives the reason for each drafted grader, and then for holding the task back, if it is."""
+    """`why` gives the reason for each drafted grader, and then anything else to check."""
 
     task: str
     trace: str
@@ -73,6 +73,11 @@ def draft_task(
         store, trace, bool(complaint(trace) or (seen and seen.complaint)), bool(suite and suite.judge)
     )
     why = [why for _, why in drafts]
+    texts = {key: each for key, each in first.items() if isinstance(each, str)} if isinstance(first, dict) else {}
+    if texts and suite and suite.tasks and all(isinstance(each.input, str) for each in suite.tasks):
+        # Given all of a function's arguments as its message, this suite's agent would fail for the wrong reason.
+        first = texts[key := max(texts, key=lambda key: (not texts[key].isascii(), " " in texts[key], len(texts[key])))]
+        why.append(f"The suite's inputs are texts, so of the agent's arguments this keeps only `{key}`.")
     if live := _would_run_for_real(store, trace, suite):
         why.append(
             f"This task is a draft, and is in no run: the suite's agent would call {', '.join(live)} for real, with "
