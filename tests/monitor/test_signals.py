@@ -51,7 +51,7 @@ def test_complaints_within_a_trace():
         Trace("t", [*served().spans, feedback_span("thumbs_down")]),
         served(tools=["transfer_to_human_agents"]),
         Trace("t", [Span("r", "agent"), *turns]),
-        Trace("t", [*served("That's wrong", tools=["transfer_funds"]).spans, feedback_span("thumbs_up")]),
+        Trace("t", [*served("That's wrong", tools=["transfer_to_personal_account"]).spans, feedback_span("thumbs_up")]),
     ]
     assert [measured(each).complaint for each in traces] == ["thumbs_down", "handover", "correction", None]
 
@@ -79,6 +79,7 @@ def test_corrections(text):
         "What's wrong with my order?",
         "Wrong size was delivered",
         "That's right",
+        "Correct me if this is wrong, but I paid twice",
         "你说对不对？",
         "我地址填错了",
         "不对外开放吗",

@@ -10,11 +10,13 @@ Complaint = Literal["thumbs_down", "handover", "abandoned", "correction"]
 
 _MARKS: dict[str, Complaint] = {"thumbs_down": "thumbs_down", "handover": "handover", "abandoned": "abandoned"}
 _HANDOVER_TOOL = re.compile(
-    r"(transfer|hand_?(off|over)|escalate|connect)\w*(human|person|operator|live_?agent)|human_?hand_?(off|over)|转人工",
+    r"(transfer|hand_?(off|over)|escalate|connect)\w*(human|person(?!a)|operator|live_?agent)"
+    r"|human_?hand_?(off|over)|转人工",
     re.IGNORECASE,
 )
 _CORRECTION = re.compile(
-    r"\b(that|this|your answer|the answer)(['’]?s| is| was| looks| seems) (still |just |all |completely |totally )?"
+    r"(?<!\bif )(?<!whether )\b(that|this|your answer|the answer)"
+    r"(['’]?s| is| was| looks| seems) (still |just |all |completely |totally )?"
     r"(wrong|incorrect|not (right|correct|true|what i))"
     r"|\b(that|this) (isn|doesn|can)['’]?t (look |seem |be )?(right|correct|what i)"
     r"|\byou(['’]?re| are| got (it|that)) wrong|\byou misunderstood|\bnot what i (asked|meant|wanted)"
