@@ -20,9 +20,9 @@ class Checkpoint(Struct):
 class Alarms:
     """Each method that takes traces returns the alerts that are new or have changed."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, flushes: bool = False) -> None:
         self._settings = settings
-        self._drift = DriftEngine(settings.drift.traces_per_false_alert) if settings.drift else None
+        self._drift = DriftEngine(settings.drift.traces_per_false_alert, flushes) if settings.drift else None
         self.lines = Lines(settings.lines)
 
     def observe(self, observation: Observation, again: bool = False) -> list[Alert]:

@@ -1,6 +1,7 @@
 """Drift detection for every agent: observations in, alerts out, and no I/O."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import log
 
 from assay.monitor.alert import Alert
@@ -11,10 +12,13 @@ MOST_AGENTS = 50
 
 
 class DriftEngine:
-    """While nothing drifts, it raises at most about one alert in `traces_per_false_alert`, all signals together."""
+    """While nothing drifts, it raises at most about one alert in `traces_per_false_alert`, all signals together.
 
-    def __init__(self, traces_per_false_alert: float = 1e6) -> None:
-        self._threshold = log(traces_per_false_alert)
+    A caller that `flushes` whenever it has caught up loses no time by larger blocks, which cost less.
+    """
+
+    def __init__(self, traces_per_false_alert: float = 1e6, flushes: bool = False) -> None:
+        self._new = partial(AgentDrift, log(traces_per_false_alert), 4 if flushes else 1)
         self._agents: dict[str, AgentDrift] = {}
 
     def observe(self, observation: Observation) -> list[Alert]:
@@ -23,7 +27,7 @@ class DriftEngine:
         if agent is None:
             if len(self._agents) == MOST_AGENTS:
                 return []
-            agent = self._agents[observation.agent] = AgentDrift(self._threshold)
+            agent = self._agents[observation.agent] = self._new()
         return list(agent.step(len(self._agents) > 1)) if agent.add(observation) else []
 
     def amend(self, observation: Observation) -> None:
@@ -46,5 +50,5 @@ class DriftEngine:
 
     def restore(self, saved: Mapping[str, Saved], observations: Mapping[str, Observation]) -> None:
         for name, each in saved.items():
-            self._agents[name] = AgentDrift(self._threshold)
+            self._agents[name] = self._new()
             self._agents[name].restore(each, observations)

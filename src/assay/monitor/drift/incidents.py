@@ -42,7 +42,8 @@ class Saved(Struct):
 
 
 class AgentDrift:
-    def __init__(self, threshold: float) -> None:
+    def __init__(self, threshold: float, patience: int) -> None:
+        self._patience = patience
         self.watches = (Watch(False, threshold), Watch(True, threshold))
         self.incidents: list[Incident] = []
         self._opened = 0
@@ -55,11 +56,11 @@ class AgentDrift:
         if not self._block:
             self._block_ns = observation.time_ns
         self._block[observation.trace_id] = observation
-        size = _WARY_BLOCK if self.watches[0].wary or self.watches[1].wary else _BLOCK
+        size = _WARY_BLOCK if self.watches[0].wary or self.watches[1].wary else _BLOCK * self._patience
         waited = observation.time_ns - self._block_ns
         if self._seen > _BUSY_AFTER and abs(waited) < _BUSY_NS:
-            size *= _BUSY_FACTOR
-        return len(self._block) >= size or waited > _BLOCK_NS
+            size = min(size, _BLOCK) * _BUSY_FACTOR
+        return len(self._block) >= size or waited > _BLOCK_NS * self._patience
 
     def amend(self, observation: Observation) -> None:
         if observation.trace_id in self._block:

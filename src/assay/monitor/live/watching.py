@@ -34,7 +34,7 @@ class _Saved(Struct):
 
 class Watching:
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings, self._alarms = store, settings, Alarms(settings)
+        self._store, self._settings, self._alarms = store, settings, Alarms(settings, flushes=True)
         with store.read() as connection:
             saved = get_state(connection, "watching", _Saved)
             if saved.alarms:
