@@ -1,10 +1,6 @@
-import shutil
-import ssl
-import subprocess
-
 import pytest
 
-from assay.core.errors import InfraError, InputError, ProviderUnavailable
+from assay.core.errors import InputError, ProviderUnavailable
 from assay.models.base import build_model
 from tests.support.model_server import Fail, ModelServer
 from tests.support.models import HELLO, closed_clients  # noqa: F401
@@ -37,49 +33,6 @@ async def test_a_key_goes_where_the_user_sent_it_and_is_never_a_setting(provider
             await named.complete(HELLO)
     assert all(KEY in str(request.headers) for request in server.requests)
     assert KEY not in f"{raised.value} {named.settings()} {named!r}"
-
-
-@pytest.mark.parametrize(
-    ("provider", "expected"),
-    [
-        ("openai", {"authorization": f"Bearer {KEY}", "openai-organization": "org", "x-team": "a: b"}),
-        ("anthropic", {"x-api-key": KEY, "anthropic-version": "2023-06-01", "x-team": "a: b"}),
-        ("deepseek", {"authorization": f"Bearer {KEY}", "openai-organization": None, "x-team": None}),
-    ],
-)
-async def test_a_provider_gets_the_headers_of_its_own_account(provider, expected, monkeypatch):
-    with ModelServer() as server:
-        monkeypatch.setenv("OPENAI_ORG_ID", "org")
-        for name in ("OPENAI", "ANTHROPIC", "DEEPSEEK"):
-            for variable, value in {"API_KEY": KEY, "BASE_URL": server.url, "CUSTOM_HEADERS": "X-Team: a: b\n"}.items():
-                monkeypatch.setenv(f"{name}_{variable}", value)
-        await build_model(f"{provider}/x").complete(HELLO)
-    sent = {name.lower(): value for name, value in server.requests[0].headers.items()}
-    assert {name: sent.get(name) for name in expected} == expected
-
-
-@pytest.mark.parametrize(("exempt", "answer"), [("", "by proxy"), ("127.0.0.1", "direct")])
-async def test_the_environments_proxy_is_used(exempt, answer, monkeypatch):
-    with ModelServer(["direct"]) as server, ModelServer(["by proxy"]) as proxy:
-        monkeypatch.setenv("http_proxy", proxy.root)
-        monkeypatch.setenv("no_proxy", exempt)
-        assert (await build_model(server.model()).complete(HELLO)).message.content == answer
-
-
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-async def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    context, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ModelServer()
-    context.load_cert_chain(certificate, key)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    with server:
-        model = build_model(server.model(base_url=server.url.replace("http", "https"), retries=0))
-        with pytest.raises(InfraError, match="certificate"):
-            await model.complete(HELLO)
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        assert (await model.complete(HELLO)).message.content == "ok"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
-"""The providers known by name. All but Anthropic speak OpenAI's formats."""
+"""The providers known by name. All but Anthropic are reached through OpenAI's SDK."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from assay.core.span import Message
 from assay.core.values import as_text
@@ -17,13 +15,6 @@ from assay.models.remote import Endpoint, Provider, RemoteModel
 
 _CHAT, _RESPONSES, _MESSAGES = Chat(), Responses(), Messages()
 _OPENAI_MODEL = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt)")
-_OPENAI_ACCOUNT = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
-
-
-def _listed_headers(variable: str) -> dict[str, str]:
-    """A `Name: value` on each line, as the providers' SDKs read it."""
-    lines = (line.partition(":") for line in os.environ.get(variable, "").splitlines())
-    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
 class Anthropic(RemoteModel):
@@ -33,13 +24,14 @@ class Anthropic(RemoteModel):
     def apis(self) -> Sequence[Api]:
         return (_MESSAGES,)
 
-    def prepare(self) -> None:
-        super().prepare()
-        import_module("anthropic")  # it rewrites schemas, and importing it in mid-run would stall every trial
+    def sdk(self) -> Any:
+        import anthropic
 
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        account = _listed_headers("ANTHROPIC_CUSTOM_HEADERS") if endpoint.own else {}
-        return {"x-api-key": endpoint.key, "anthropic-version": "2023-06-01"} | account
+        return anthropic
+
+    def connect(self, **settings: Any) -> Any:
+        # The SDK's own spans would count each call twice, and a judge's calls as the agent's.
+        return self.sdk().AsyncAnthropic(**settings, open_telemetry=False)
 
 
 class OpenAI(RemoteModel):
@@ -52,14 +44,13 @@ class OpenAI(RemoteModel):
     def apis(self) -> Sequence[Api]:
         return (_CHAT, _RESPONSES) if self.api == "chat" else (_RESPONSES, _CHAT)
 
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        headers = {"authorization": f"Bearer {endpoint.key}"}
-        if endpoint.own and self.type_name() == "openai":
-            headers |= {
-                name: value for name, key in _OPENAI_ACCOUNT.items() if (value := os.environ.get(key, "").strip())
-            }
-            headers |= _listed_headers("OPENAI_CUSTOM_HEADERS")
-        return headers
+    def sdk(self) -> Any:
+        import openai
+
+        return openai
+
+    def connect(self, **settings: Any) -> Any:
+        return self.sdk().AsyncOpenAI(**settings)
 
     def write(self, ask: Ask) -> Json:
         if ask.schema and not self.takes_schema:

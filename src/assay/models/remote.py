@@ -5,7 +5,7 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -27,7 +27,6 @@ from assay.core.errors import InputError, ProviderUnavailable, describe
 from assay.core.masking import mask_text
 from assay.core.span import Message, Usage
 from assay.core.timer import expecting
-from assay.models import transport
 from assay.models.apis.base import Api, Ask, Json
 from assay.models.backoff import Backoff, Transient
 from assay.models.base import Model, Reply, ToolSchema
@@ -36,7 +35,7 @@ from assay.models.prices import Price
 from assay.models.wire import Answer, failure, read_answer
 from assay.tracing.prices import priced
 
-NO_KEY = "none"  # some servers insist on a key, whatever it is
+NO_KEY = "none"  # the SDKs insist on a key
 _NOT_BEHAVIOUR = ("api_key_env", "stream", "timeout", "retries", "max_wait")
 
 
@@ -59,6 +58,7 @@ class Endpoint(NamedTuple):
 
 @cache
 def _address(base: str, path: str) -> str:
+    """The SDK would join the two again for every call."""
     parts = urlsplit(base)
     folder = parts.path.rstrip("/")
     return parts._replace(path=(folder.removesuffix("/v1") if path.startswith("/v1/") else folder) + path).geturl()
@@ -92,8 +92,12 @@ class RemoteModel(Model):
         """The formats that the provider speaks. Assay's own calls use the first."""
 
     @abstractmethod
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        """For every request. What names the user's account goes only to the provider's own address."""
+    def sdk(self) -> Any:
+        """Imports the provider's package."""
+
+    @abstractmethod
+    def connect(self, **settings: Any) -> Any:
+        """The SDK's client."""
 
     @property
     def name(self) -> str:
@@ -102,8 +106,9 @@ class RemoteModel(Model):
     def prepare(self) -> None:
         if not self.name.strip():
             raise InputError(f"{self.model} names no model after the provider")
-        # Both are slow the first time, and inside a trial they would count as the agent's time.
-        transport.prepare(self.endpoint().url)
+        self.endpoint()
+        # Both imports are slow, and inside a trial they would count as the agent's time.
+        self.sdk()
         self.with_cost(Usage())
 
     def endpoint(self) -> Endpoint:
@@ -148,22 +153,36 @@ class RemoteModel(Model):
     def _endpoint(self) -> Endpoint:
         return self.endpoint()
 
-    @cached_property
-    def _headers(self) -> dict[str, str]:
-        return {"content-type": "application/json"} | self.headers(self._endpoint)
+    def _client(self) -> Any:
+        import httpx2
+
+        # A redirect would carry the key to an address that nobody chose.
+        http = self.sdk().DefaultAioHttpClient(follow_redirects=False, limits=httpx2.Limits(max_connections=0))
+        url, key, own = self._endpoint
+        timeout = httpx2.Timeout(self.timeout, connect=min(self.timeout, 30))
+        client = self.connect(base_url=url, api_key=key, http_client=http, max_retries=0, timeout=timeout)
+        if not own or self.type_name() != self.sdk().__name__:
+            # The SDK has read its maker's account headers from the environment, and offers no way to decline.
+            client._custom_headers, client.organization, client.project = {}, None, None
+        client.platform_headers = dict  # they describe the user's machine, and take time in every call
+        return client
 
     async def _attempt(self, api: Api, content: bytes, headers: Mapping[str, str]) -> Answer:
         import aiohttp
+        import httpx2
 
-        url, started_ns = _address(self._endpoint.url, api.path), time.time_ns()
+        sdk, started_ns = self.sdk(), time.time_ns()
         expecting(True)
         try:
-            async with await transport.post(url, content, {**self._headers, **headers}, self.timeout) as response:
-                if response.status >= 300:
-                    raise self._refusal(response.status, response.headers, await transport.start_of(response))
+            response = await self._post(api.path, content, headers)
+            try:
                 kind = response.headers.get("content-type", "")
-                answer = await read_answer(self.model, api, kind, response.content.iter_any())
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+                answer = await read_answer(self.model, api, kind, response.aiter_bytes())
+            finally:
+                await response.aclose()
+        except sdk.APIStatusError as error:
+            raise self._refusal(error.response) from None
+        except (sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             raise Transient(f"no answer from {self._endpoint.url}: {describe([*causes(error)][-1])}") from error
         finally:
             expecting(False)
@@ -171,8 +190,26 @@ class RemoteModel(Model):
         reply.started_ns, reply.usage = started_ns, reply.usage and self.with_cost(reply.usage, reply.model)
         return answer
 
-    def _refusal(self, status: int, headers: Mapping[str, str], text: str) -> Exception:
-        error = failure(self.model, status, headers, mask_text(text))
-        if status in (401, 403) and self._endpoint.key == NO_KEY:
+    async def _post(self, path: str, content: bytes, headers: Mapping[str, str]) -> Any:
+        """The bare response skips the SDK's typed objects, which cost more than all the rest of a call."""
+        import aiohttp
+        import httpx2
+
+        client = shared((type(self), self._endpoint, self.timeout), self._client)
+        post = partial(
+            client.post, _address(self._endpoint.url, path), content=content, cast_to=httpx2.Response, stream=True
+        )
+        try:
+            return await post(options={"headers": headers})
+        except self.sdk().APIConnectionError as error:
+            hung_up = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
+            if not any(isinstance(cause, hung_up) for cause in causes(error)):
+                raise
+        # Most likely a kept connection that the server has closed since, as llama.cpp does after each stream.
+        return await post(options={"headers": headers})
+
+    def _refusal(self, response: Any) -> Exception:
+        error = failure(self.model, response.status_code, response.headers, mask_text(response.text))
+        if response.status_code in (401, 403) and self._endpoint.key == NO_KEY:
             return ProviderUnavailable(f"{error}. No key was sent: name its environment variable in `api_key_env`")
         return error

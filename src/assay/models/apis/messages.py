@@ -17,6 +17,8 @@ class Messages(Api):
     path = "/v1/messages"
 
     def write(self, ask: Ask) -> Json:
+        from anthropic import transform_schema
+
         spoken = [message for message in ask.messages if message.role != "system"]
         sides = groupby(spoken, lambda message: "assistant" if message.role == "assistant" else "user")
         tools = [
@@ -24,8 +26,6 @@ class Messages(Api):
         ]
         output: Json = {"effort": ask.effort} if ask.effort else {}
         if ask.schema:
-            from anthropic import transform_schema
-
             output["format"] = {"type": "json_schema", "schema": transform_schema(ask.schema)}
         return {
             "system": "\n\n".join(message.content for message in ask.messages if message.role == "system") or None,
