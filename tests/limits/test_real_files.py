@@ -4,9 +4,9 @@ import openpyxl
 import pytest
 
 from assay import InputError
+from assay.config.tables import TableFile
 from assay.review.from_table import Columns, calibrate_table
 from assay.review.sheets import write_sheet
-from assay.review.table_file import TableFile
 from assay.store.review import Item
 from assay.store.traces import add_spans
 from assay.suites.suite import load_suite

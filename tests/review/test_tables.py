@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from assay.config.tables import TableFile
 from assay.core.errors import InputError
 from assay.review.from_table import Columns, calibrate_table
-from assay.review.table_file import TableFile
 from tests.support.judging import block, says
 from tests.support.project import assay, assay_json, shared_data, write
 

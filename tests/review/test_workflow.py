@@ -6,6 +6,7 @@ import re
 import pytest
 
 import assay as api
+from assay.config.tables import TableFile
 from assay.config.yaml_files import dump_yaml
 from assay.core.errors import InputError
 from assay.review.calibration import Asking
@@ -16,7 +17,6 @@ from assay.review.queue import enqueue, sample_run
 from assay.review.reports import judge_reports
 from assay.review.reviewing import disputed, next_item, reviews_seen_by, sides, submit
 from assay.review.sheets import write_sheet
-from assay.review.table_file import TableFile
 from assay.review.triage import triage, triage_counts
 from assay.store.review import count_open, load_labels, open_items
 from assay.store.runs import find_run, iter_results

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.config.files import MAX_BYTES, read_text, suffix
 from assay.config.json_files import json_values
@@ -57,6 +57,17 @@ class Table:
                     raise InputError(f"{row.place}: `{name}` is the spreadsheet error {cell}; mend its formula")
                 if self.separator == ";" and _COMMA_OR_POINT.fullmatch(cell):
                     raise InputError(f"{row.place}: `{name}` is {cell}; write a decimal point, or drop the comma")
+
+
+class TableFile(NamedTuple):
+    """A table that a user has named, with what it takes to read it."""
+
+    path: Path
+    sheet: str | None = None
+    encoding: str = "utf-8"
+
+    def read(self, expect: Collection[str]) -> Table:
+        return read_table(self.path, expect, sheet=self.sheet, encoding=self.encoding)
 
 
 def column_key(name: Any) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from assay.formats.task_format import TaskFormat
-from assay.formats.typed_rows import read_records
 
 
 class _Problem(BaseModel):
@@ -24,7 +23,7 @@ class HumanEval(TaskFormat):
         return {"task_id", "entry_point", "canonical_solution"} <= (first_record or {}).keys()
 
     def tasks(self) -> Iterator[dict[str, Any]]:
-        for problem in read_records(self.file, _Problem):
+        for problem in self.records(_Problem):
             name = problem.entry_point
             # Some tests call the prompt's helper functions, which must be the originals and not the agent's.
             check = f"{problem.prompt}\n\nfrom solution import {name}\n\n{problem.test}\n\ncheck({name})\n"

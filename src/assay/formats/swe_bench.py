@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat
 
 from assay.formats.task_format import TaskFormat
-from assay.formats.typed_rows import read_records
 
 _Ids = Annotated[list[str], BeforeValidator(lambda ids: json.loads(ids) if isinstance(ids, str) else ids)]
 _CONDA = "/opt/miniconda3/envs/testbed"
@@ -41,7 +40,7 @@ class SweBench(TaskFormat):
         return {"instance_id", "FAIL_TO_PASS"} <= (first_record or {}).keys()
 
     def tasks(self) -> Iterator[dict[str, Any]]:
-        for each in read_records(self.file, _Instance):
+        for each in self.records(_Instance):
             spelled = each.instance_id.lower().replace("__", "_1776_")
             workspace = {
                 "image": self.image.replace("{id}", spelled).replace("{instance_id}", each.instance_id),

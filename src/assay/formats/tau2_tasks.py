@@ -13,7 +13,6 @@ from assay.core.settings import suggestion
 from assay.formats.records import Json
 from assay.formats.task_format import TaskFormat
 from assay.formats.tau_bench import told
-from assay.formats.typed_rows import read_records
 
 Basis = Literal["DB", "COMMUNICATE", "NL_ASSERTION", "ACTION", "ENV_ASSERTION"]
 
@@ -71,7 +70,7 @@ class Tau2(TaskFormat):
 
     def tasks(self) -> Iterator[Json]:
         wanted = self._in_split(self.split) if self.split else None
-        for task in read_records(self.file, _Task):
+        for task in self.records(_Task):
             if wanted is not None and str(task.id) not in wanted:
                 continue
             basis = self.basis or task.evaluation_criteria.reward_basis

@@ -8,12 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from assay.config.tables import Row, Table
+from assay.config.tables import Row, Table, TableFile
 from assay.core.errors import InputError
 from assay.core.values import as_text, shorten
 from assay.review.calibration import Calibration
 from assay.review.figures import Case, Pairs, majority, measure
-from assay.review.table_file import TableFile
 from assay.review.words import BITS, number, word
 
 MAX_LABELS = 30

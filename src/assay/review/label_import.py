@@ -7,14 +7,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.config.tables import Row, Table
+from assay.config.tables import Row, Table, TableFile
 from assay.core.errors import InputError
 from assay.core.run import Run
 from assay.core.values import as_text, shorten
 from assay.review.judged import RunJudge, graded_by, no_such_grader
 from assay.review.queue import add
 from assay.review.reviewing import item_id, label_for
-from assay.review.table_file import TableFile
 from assay.store.database import Store
 from assay.store.review import Item, Label, load_items, save_labels
 from assay.store.runs import iter_results, load_grades, run_of_trace

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from assay.config.tables import Row, Table
+from assay.config.tables import Row, Table, TableFile
 from assay.core.errors import InputError
 from assay.core.grade import Grade, spent
 from assay.core.span import Span
@@ -22,7 +22,6 @@ from assay.review.figures import Case
 from assay.review.from_table import Columns, grouped, human_cases, read_labels, sides_of
 from assay.review.queue import draw_order
 from assay.review.rejudging import WIN_OR_LOSS, case_of, grade_each
-from assay.review.table_file import TableFile
 from assay.store.database import Store
 
 _SPELLINGS = {

@@ -1,5 +1,3 @@
-"""`assay arena`."""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`assay calibrate`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +7,12 @@ from msgspec.structs import asdict
 from assay.cli.calibration import show_calibration
 from assay.cli.judging import BaseUrlOption, ConcurrencyOption, EncodingOption, SheetOption, chosen_model, chosen_rubric
 from assay.cli.output import JsonOption, StoreOption, print_json
+from assay.config.tables import TableFile
 from assay.core.errors import InputError
 from assay.formats.run_file import resolve_run
 from assay.review.calibration import Asking, Calibration
 from assay.review.from_store import calibrate_grader
 from assay.review.from_table import Columns, calibrate_table
-from assay.review.table_file import TableFile
 from assay.review.trying import try_judge
 from assay.store.database import Store
 from assay.suites.suite import load_suite

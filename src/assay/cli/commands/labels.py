@@ -1,5 +1,3 @@
-"""`assay labels`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +7,7 @@ from assay.cli.calibration import people_rows
 from assay.cli.drawing import print_facts, print_rows, show
 from assay.cli.judging import EncodingOption, SheetOption
 from assay.cli.output import JsonOption, StoreOption, print_json
+from assay.config.tables import TableFile
 from assay.core.values import shorten
 from assay.formats.run_file import resolve_run
 from assay.review.figures import reviewer_agreement
@@ -16,7 +15,6 @@ from assay.review.label_import import Import
 from assay.review.queue import MAX_REVIEWS, sample_run
 from assay.review.reviewing import disputed
 from assay.review.sheets import write_sheet
-from assay.review.table_file import TableFile
 from assay.review.triage import triage
 from assay.store.database import Store
 from assay.store.review import Blame, Item, Source, count_open, load_labels, open_items
