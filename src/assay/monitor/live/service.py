@@ -63,6 +63,7 @@ def main() -> None:
     """Runs until standard input closes, as it does however the server ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(10)  # ingest comes first
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     stop, settings = threading.Event(), load_settings(Path(sys.argv[1]) if sys.argv[1:] else None)
     gc.freeze()
     gc.set_threshold(20_000)
