@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from assay.core.errors import InputError
 from assay.core.trace import Trace
+from assay.store.entry import Draft, Entry
 from tests.support.otlp import read_json, read_protobuf
 from tests.support.project import shared_data
 
@@ -138,3 +139,14 @@ def test_the_details_event_carries_a_whole_call(read):
     decoded = read(logs(record, {**record, "spanId": ""}))
     trace = Trace(TRACE, decoded.traces[0].received + read(spans(span())).traces[0].received)
     assert (trace.input, trace.output, trace.usage.input_tokens, decoded.rejected) == ("Hi", "Hello", 7, 1)
+
+
+@both
+@pytest.mark.parametrize("question", ["Where is A1?", f"My key is sk-{'a1' * 12}"])
+def test_what_the_server_derives_before_storing_is_what_a_reader_would(read, question):
+    item = span({"input.value": question, "output.value": '{"total": 1.50}', "deep": {"list": [1, "你好"]}})
+    item["attributes"] += [{"key": word, "value": {"doubleValue": word}} for word in ("NaN", "Infinity")]
+    [trace] = read(spans(item)).traces
+    entry = Draft.of(trace.id, trace.received).finish()
+    assert entry == Entry.of(trace.id, entry.data)
+    assert "a1a1" not in repr(entry) and question[:9] in entry.summary.input

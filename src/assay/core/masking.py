@@ -21,6 +21,10 @@ def mask_text(text: str) -> str:
     return _masker().text(text)
 
 
+def may_hold_secrets(json: bytes) -> bool:
+    return _masker().suspects(json)
+
+
 def masked_json(value: Any) -> bytes:
     """Encodes a value as JSON, with its secrets masked."""
     data, masker = msgspec.json.encode(value), _masker()

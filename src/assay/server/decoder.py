@@ -1,4 +1,4 @@
-"""Decodes, masks and compresses exports in a process of its own. That is half of the work, and it holds the GIL."""
+"""Decodes, masks and summarizes exports in a process of its own: half of the work, and it holds the GIL."""
 
 import gc
 import gzip
@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 from assay.core.errors import InfraError, InputError
 from assay.core.personal import PersonalData
 from assay.core.trace import Trace
-from assay.store import codec
+from assay.store.entry import Draft
 from assay.store.merging import compact
 from assay.tracing.otlp import Rejected, each_trace, json_groups, protobuf_groups
 
@@ -42,19 +42,11 @@ class Export(NamedTuple):
     encoding: str = "identity"
 
 
-class Packed(NamedTuple):
-    """A trace as it is stored."""
-
-    trace_id: str
-    spans: int
-    data: bytes
-
-
-def pack(traces: Iterable[Trace], personal: PersonalData | None, rejected: Rejected) -> Iterator[Packed]:
+def drafts(traces: Iterable[Trace], personal: PersonalData | None, rejected: Rejected) -> Iterator[Draft]:
     for trace in traces:
         try:
             spans = compact(trace.received)
-            yield Packed(trace.id, len(spans), codec.pack(personal.mask_spans(spans) if personal else spans))
+            yield Draft.of(trace.id, personal.mask_spans(spans) if personal else spans)
         except Exception as error:  # one trace must not cost the others
             rejected.add(len(trace.received), error)
 
@@ -70,7 +62,7 @@ class Decoder:
         command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pipesize=2**20)
 
-    def decode(self, export: Export, rejected: Rejected) -> Iterator[Packed]:
+    def decode(self, export: Export, rejected: Rejected) -> Iterator[Draft]:
         """Yields each trace while the process is at the next. It must be read to its end."""
         if self._process.poll() is not None:
             self.close()
@@ -93,7 +85,7 @@ class Decoder:
             self._process.kill()
 
 
-def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Packed] | Rejected]:
+def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Draft] | Rejected]:
     try:
         body = ENCODINGS[export.encoding](export.body)
     except (OSError, EOFError, zlib.error) as error:
@@ -101,8 +93,8 @@ def _decode(export: Export, personal: PersonalData | None) -> Iterator[list[Pack
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge(f"a request is at most {MAX_REQUEST_BYTES >> 20} MiB once decompressed")
     groups, rejected = json_groups(body) if export.is_json else protobuf_groups(body, export.signal), Rejected()
-    packed = pack(each_trace(groups, rejected), personal, rejected)
-    while piece := list(islice(packed, _TRACES_A_PIECE)):
+    drafted = drafts(each_trace(groups, rejected), personal, rejected)
+    while piece := list(islice(drafted, _TRACES_A_PIECE)):
         yield piece
     yield rejected
 

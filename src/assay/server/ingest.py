@@ -14,10 +14,10 @@ from typing import Self
 from assay.core.errors import InfraError, InputError
 from assay.core.personal import PersonalData
 from assay.core.trace import Trace
-from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, Packed, pack
+from assay.server.decoder import MAX_REQUEST_BYTES, Decoder, Export, drafts
 from assay.store import codec
 from assay.store.database import Store
-from assay.store.index import Entry
+from assay.store.entry import Draft, Entry
 from assay.store.traces import add_entries, append_entries, index_appended, pages
 from assay.tracing.otlp import Rejected
 
@@ -45,13 +45,13 @@ class _Job:
     def __post_init__(self) -> None:
         self.done.set_running_or_notify_cancel()  # so that a sender who leaves cannot cancel it
 
-    def take(self, traces: Iterable[Packed]) -> None:
-        for trace_id, spans, data in traces:
+    def take(self, traces: Iterable[Draft]) -> None:
+        for draft in traces:
             try:
-                self.entries.append(Entry.of(trace_id, data))
-                self.spans += spans
-            except Exception as error:  # what cannot be read back must not be stored
-                self.rejected.add(spans, error)
+                self.entries.append(draft.finish())
+                self.spans += draft.spans
+            except Exception as error:  # one trace must not cost the others
+                self.rejected.add(draft.spans, error)
 
 
 class Ingest:
@@ -108,7 +108,7 @@ class Ingest:
 
     def add(self, trace: Trace) -> Future[Rejected]:
         job = _Job(None)
-        job.take(pack([trace], self._personal, job.rejected))
+        job.take(drafts([trace], self._personal, job.rejected))
         self._decoded.put(job)
         return job.done
 

@@ -33,7 +33,11 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 def pack(value: Any) -> bytes:
     """`encode`, compressed."""
-    return _zstd.compress(encode(value))
+    return compress(encode(value))
+
+
+def compress(masked: bytes) -> bytes:
+    return _zstd.compress(masked)
 
 
 def size(packed: bytes) -> int:

@@ -8,6 +8,7 @@ from assay.store import codec, search
 from assay.store.database import Store, insert_rows
 from assay.store.tables import whole_schema
 from assay.store.tables.traces import counters, trace_parts, traces
+from assay.store.words import searchable
 
 
 def count_rows(connection: Connection) -> dict[str, int]:
@@ -30,7 +31,7 @@ def copy_store(source: Store, target: Store) -> dict[str, int]:
         parts = trace_parts.c
         indexed = select(traces.c.seq, parts.spans).where(parts.indexed, parts.trace_id == traces.c.id)
         for page in reading.execute(indexed.execution_options(yield_per=500)).partitions():
-            texts = [(seq, search.searchable(codec.unpack(data, list[Span]))) for seq, data in page]
+            texts = [(seq, searchable(codec.unpack(data, list[Span]))) for seq, data in page]
             search.add_texts(writing, sorted(texts))
     return counts
 

@@ -8,13 +8,14 @@ from sqlalchemy import Column, ColumnElement, Connection, Table, and_, delete, l
 
 from assay.core.errors import InputError
 from assay.core.personal import mask_personal
-from assay.store import index, search
+from assay.store import index
 from assay.store.database import Store, is_sqlite
 from assay.store.summary import LAST_NS, label_text
 from assay.store.tables import whole_schema
 from assay.store.tables.runs import grades, runs, trials
 from assay.store.tables.traces import trace_hours, trace_parts, traces
 from assay.store.traces import catch_up, pages, stored_parts
+from assay.store.words import searchable
 
 _TRACE_COLUMNS = ("trace_id", "other_id")
 _PAGE = 200
@@ -34,7 +35,7 @@ def _columns(*names: str) -> Iterator[Column[str]]:
 
 def _erase(connection: Connection, ids: Sequence[str]) -> None:
     firsts = {id: parts[0] for id, parts in stored_parts(connection, ids).items()}
-    index.remove(connection, ids, {id: search.searchable(part.spans()) for id, part in firsts.items() if part.indexed})
+    index.remove(connection, ids, {id: searchable(part.spans()) for id, part in firsts.items() if part.indexed})
     for column in _columns(*_TRACE_COLUMNS):
         connection.execute(delete(column.table).where(column.in_(ids), *_by_key(column.table)))
 

@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import astuple, replace
 from sqlalchemy import BindParameter, Connection, bindparam, delete, select
 
-from assay.core.span import Span
-from assay.core.trace import Trace
-from assay.store import codec, search
+from assay.store import search
 from assay.store.database import insert_rows
-from assay.store.summary import TraceSummary, summarize
+from assay.store.entry import Entry
+from assay.store.summary import TraceSummary
 from assay.store.tables.traces import COUNTS, DIMENSIONS, counters, trace_hours, trace_parts, trace_previews, traces
 
 HOUR_NS = 3600 * 10**9
@@ -30,19 +28,6 @@ _DELETE_SUMMARIES = delete(traces).where(traces.c.id.in_(_IDS)).returning(traces
 _DELETE_PREVIEWS = delete(trace_previews).where(trace_previews.c.seq.in_(_IDS))
 _DELETE_EMPTY_HOURS = delete(trace_hours).where(trace_hours.c.start_ns.in_(_IDS), trace_hours.c.traces == 0)
 _LAST_SEQ = select(counters.c.value).where(counters.c.name == "traces")
-
-
-class Entry(Struct):
-    """A trace ready to be written. All of it is derived from the masked spans, as a reader will get them."""
-
-    data: bytes
-    summary: TraceSummary
-    text: str
-
-    @classmethod
-    def of(cls, trace_id: str, data: bytes) -> "Entry":
-        spans = codec.unpack(data, list[Span])
-        return cls(data, summarize(Trace(trace_id, spans)), search.searchable(spans))
 
 
 def take_numbers(connection: Connection, count: int) -> range:

@@ -16,12 +16,13 @@ from assay.core.errors import InputError
 from assay.core.span import Span
 from assay.core.trace import Trace
 from assay.core.values import plain
-from assay.store import codec, index, search
+from assay.store import codec, index
 from assay.store.database import Store, insert_rows
-from assay.store.index import Entry
+from assay.store.entry import Entry
 from assay.store.merging import compact, merge
 from assay.store.summary import label_text
 from assay.store.tables.traces import UNINDEXED, trace_parts
+from assay.store.words import searchable
 
 T = TypeVar("T")
 _Ready = Mapping[tuple[str, bytes], Entry]
@@ -150,7 +151,7 @@ def _merged(trace_id: str, stored: list[Part], arriving: list[Entry], ready: _Re
         return _Change(None)
     entry = Entry.of(trace_id, data)
     known = len(Trace(trace_id, _spans(stored)).spans) if stored and arriving else 0
-    old_text = search.searchable(first.spans()) if first.indexed else None
+    old_text = searchable(first.spans()) if first.indexed else None
     return _Change(entry, run_id, max(entry.summary.spans - known, 0) if arriving else 0, old_text)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from assay.core.span import Event, Span
-from assay.core.values import as_text
+from assay.core.values import as_text, plain
 
 if TYPE_CHECKING:
     from assay.tracing.otlp import Group
@@ -88,7 +88,7 @@ def _value(value: Json | None, depth: int) -> Any:
         if field in ("stringValue", "boolValue", "bytesValue"):
             return held
         if field in ("intValue", "doubleValue"):
-            return int(held) if field == "intValue" else float(held)
+            return int(held) if field == "intValue" else plain(float(held))
         if field == "arrayValue":
             return [_value(item, depth + 1) for item in _list(held, "values")]
         if field == "kvlistValue":

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterable
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import DecodeError
@@ -72,6 +73,8 @@ def _value(value: AnyValue) -> Any:
             return [_value(item) for item in value.array_value.values]
         case "kvlist_value":
             return _attributes(value.kvlist_value.values)
+        case "double_value":
+            return number if isfinite(number := value.double_value) else None
         case "bytes_value":
             return base64.b64encode(value.bytes_value).decode()
         case field:
