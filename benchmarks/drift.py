@@ -24,7 +24,7 @@ from benchmarks.common import peer_python, save, timed
 from benchmarks.traffic import DATA, DRIFTS, HELD_OUT, Traffic, stable_observations
 
 BEFORE, AFTER = 3000, 4000
-FIRST_SEED = 5000
+FIRST_SEED = 6000
 HEADLINE = next(iter(DRIFTS))
 TOOLS = [*{tool: None for intent in DATA.intents.values() for tool in intent.plan}, "read_cache"]
 PAIRS = ["run_sql → check_result", "check_result → run_sql", "run_sql → run_sql"]

@@ -123,6 +123,12 @@ def test_a_slow_drift_in_some_unlabelled_questions_is_found():
     assert {intents[id] for id in alert.examples} == {"refund"}
 
 
+def test_a_drift_in_every_intent_that_can_show_it_names_none():
+    skipping = Drift(lambda it, n, rng: it.step in it.plan and it.plan.update(verify_identity=0.4), (), everywhere=True)
+    (alert,) = alerts_from(drifting(skipping, after=200)[0])
+    assert (alert.signal, alert.slice) == ("tool:verify_identity", {})
+
+
 def test_a_bad_version_beside_a_good_one_is_named():
     def version(n):
         return "v2" if n > 600 and n % 4 == 0 else "v1"

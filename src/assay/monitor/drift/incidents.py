@@ -13,7 +13,7 @@ from assay.monitor.drift.explain import explain
 from assay.monitor.drift.history import Entry, Group, History, SavedRow
 from assay.monitor.drift.locate import Located, locate, moved_signals, movement
 from assay.monitor.drift.watch import Watch
-from assay.monitor.signals import Observation
+from assay.monitor.signals import Observation, family
 from assay.stats.detectors import rise
 
 _BLOCK, _WARY_BLOCK, _BLOCK_NS = 16, 2, 600 * 10**9
@@ -147,7 +147,9 @@ def _diagnose(history: History, finding: Finding) -> tuple[Located, list[str]]:
     if signals[0] != finding.signal:
         change = movement(history, signals[0], history.members(located.group), located.onset)
         sign = 1 if change and change.z > 0 else -1
-        located = locate(history, Finding(signals[0], sign, located.group, 0, 0, located.onset, 0))
+        # Amounts that move together show it at the same quantile.
+        event = finding.event if family(signals[0]).unit else 0
+        located = locate(history, Finding(signals[0], sign, located.group, 0, 0, located.onset, event))
         signals = [signals[0], *(each for each in moved_signals(located) if each != signals[0])]
     return located, signals
 

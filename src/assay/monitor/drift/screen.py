@@ -52,12 +52,16 @@ class Screen:
         known, new = self._sums[slots], _by_slot(member, own)
         by_slice, by_row = _gains(known, new, history), _gains(known[_most_telling(known, lines)], own, history)
         by_row *= by_row > -0.95 * np.abs(_TILTS)  # the row is unlike that term's after all, so it says nothing
-        by_slice[_POOLED] = by_slice[_INTENTS : np.searchsorted(slots, _TERMS)].sum(axis=0)
+        intents = np.s_[_INTENTS : np.searchsorted(slots, _TERMS)]
+        by_slice[_POOLED] = by_slice[intents].sum(axis=0)
         known += new
         self._sums[slots] = known * np.minimum(_MEMORY / (known[:, :1] + 1), 1)
         pairs = self._scores[slots]
         pairs[:, 0] += by_slice
         pairs[:, 1] += _by_slot(member, by_row)
+        # A label already says what kind of question it is, and a term that has drifted first would hide the rest.
+        named = _INTENTS + np.flatnonzero(slots[intents] > _INTENTS)
+        pairs[named, 1] = pairs[named, 0]
         self._scores[slots] = np.maximum(pairs, 0, out=pairs)
         scores = np.minimum(pairs[:, 0], pairs[:, 1])
         fired = scores > self._raised[slots] + _LIMITS[slots]
