@@ -65,19 +65,19 @@ def _narrowed(series: Series, events: Flags, usual: Floats, among: Flags) -> Gro
     # Unlike the scores, these say nothing of a row that could not have shown the change.
     bets = detectors.log_bets(events[:, None], np.maximum(usual, 0.1)[:, None])[0, :3]
 
-    def elsewhere(held: Flags) -> bool:
-        return bool((bets @ (among & ~held)).max() > _ELSEWHERE)
+    def elsewhere(held: Flags) -> float:
+        return float((bets @ (among & ~held)).max())
 
     intents = series.rows["intent"]
     code = _leading(intents, _scores(excess, among), among)[0]
-    if not elsewhere(intents == code):
+    if elsewhere(intents == code) <= _ELSEWHERE:
         labels["intent"], among = series.history.name("intent", code), among & (intents == code)
     scores, terms = _scores(excess, among), []
     found = max((cover(series.index, line, start) for line in scores), key=lambda each: each.score)
     held = among & series.index.holding(found.terms)
     # With no intent to name, the text is the only way to say which questions are meant.
     margin = 2 * _NARROWER if labels.get("intent") or not labels else _NARROWER / 2
-    apart = held.any() and (among & ~held).sum() >= FEWEST_ROWS and (bool(labels) or not elsewhere(held))
+    apart = held.any() and (among & ~held).sum() >= FEWEST_ROWS and (bool(labels) or elsewhere(held) < -_NARROWER)
     if apart and found.score > scores.sum(axis=1).max() + margin:
         terms, among = series.index.ids[found.terms].tolist(), held
     for label in ("version", "model"):
