@@ -23,6 +23,7 @@ class Figures:
     rates: dict[tuple[str, int], float] = field(default_factory=dict)
     sizes: dict[str, float] = field(default_factory=dict)
     peak_mb: float = 0
+    settled_mb: float = 0
     ready_seconds: float = 0
 
 
@@ -43,7 +44,7 @@ def measure(
                 time.sleep(0.05)
             figures.rates[dialect, connections] = count / (time.perf_counter() - start)
         figures.sizes[dialect] = (size() - size_before) / (sent - sent_before)
-    figures.peak_mb = served.peak_mb()
+    figures.peak_mb, figures.settled_mb = served.peak_mb(), served.own_mb()
     return figures
 
 
@@ -61,9 +62,14 @@ def settled_bytes(database: Path) -> int:
 
 def assay(folder: Path, workloads: dict[str, list[Batch]], *options: str) -> Figures:
     with serving_assay(folder, *options) as served:
-        return measure(
+        figures = measure(
             served, workloads, lambda: served.json("/api/traces")["spans"], lambda: settled_bytes(folder / "assay.db")
         )
+        if "--no-monitor" not in options:
+            while served.json("/api/monitor")["waiting"] > len(workloads):  # a workload may end within a trace
+                time.sleep(0.5)
+            figures.settled_mb = served.own_mb()
+        return figures
 
 
 def mlflow(folder: Path, workloads: dict[str, list[Batch]]) -> Figures:
@@ -93,7 +99,8 @@ def rows(ours: Figures, bare: Figures, theirs: Figures) -> list[dict[str, str]]:
             for key in ours.rates
         ),
         *(row(f"bytes a span, {name}", lambda each, name=name: each.sizes[name]) for name in DIALECTS),
-        row("peak memory, all processes (MB)", lambda each: each.peak_mb),
+        row("peak memory during ingest, summed over processes (MB)", lambda each: each.peak_mb),
+        row("memory once the monitor has read it all, as PSS (MB)", lambda each: each.settled_mb),
         row("seconds until ready", lambda each: each.ready_seconds, 1),
     ]
 

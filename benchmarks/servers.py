@@ -77,12 +77,19 @@ class Served:
             return sum(pool.map(sender, range(connections)))
 
     def peak_mb(self) -> float:
-        """The peak resident memory of each of the server's processes, summed."""
+        """The peak resident memory of each of the server's processes, summed. Shared libraries count in each."""
+        return self._summed_mb("status", "VmHWM:")
+
+    def own_mb(self) -> float:
+        """What the processes hold now, with each shared page divided among those that use it."""
+        return self._summed_mb("smaps_rollup", "Pss:")
+
+    def _summed_mb(self, file: str, field: str) -> float:
         total = 0
-        for status in Path("/proc").glob("[0-9]*/status"):
+        for figures in Path("/proc").glob(f"[0-9]*/{file}"):
             with suppress(OSError, IndexError):
-                if os.getpgid(int(status.parent.name)) == self.group:
-                    total += int(status.read_text().split("VmHWM:")[1].split()[0])
+                if os.getpgid(int(figures.parent.name)) == self.group:
+                    total += int(figures.read_text().split(field)[1].split()[0])
         return total / 1024
 
 
