@@ -115,6 +115,12 @@ def test_three_questions_with_a_tool_that_was_never_called_are_drift(same_questi
     assert len(alerts_from(seen)) == alerts
 
 
+def test_a_tool_that_the_first_few_traces_did_not_need_is_no_drift():
+    words = ["alpha", "beta", "gamma", "delta"]
+    seen = plain(22, text=lambda n: words[n % 4], tools=lambda n: ("search",) * (n > 3))
+    assert alerts_from(replace(each, time_ns=each.time_ns * 5) for each in seen) == []
+
+
 def test_a_slow_drift_in_some_unlabelled_questions_is_found():
     fading = Drift(lambda it, n, rng: it.plan.update(verify_identity=0.93 - n / 400), ())
     seen, intents = drifting(fading, 2500, 2000, labelled=False)

@@ -17,7 +17,7 @@ FEWEST_ROWS = 20
 _WHOLE, _POOLED, _TEXT, _LABEL = log(0.55), log(0.25), log(0.15), log(0.01)
 _EITHER = log(0.47)  # with no intents, for all traces and for text
 # A tool is new only once, so its first calls are tested once, with as much of the budget as so many traces have.
-_DEBUT = log(2000)
+_DEBUT, _DEBUT_AFTER = log(2000), 100
 # The last so many rows are searched for a group, each with the odds that such a span would take to show a change.
 _SPANS = {64: 2, 256: 2, 512: 2, 1024: 1, 2048: 0, 4096: 0}
 _ALL_BUT_CHANCE = 0.9
@@ -142,6 +142,8 @@ def _debut(series: Series) -> Rise | None:
     first = np.nanargmax(series.history.values[:, column])
     if len(np.unique(series.rows["terms"][calls], axis=0)) < 3 or series.places[calls[0]] != first:
         return None
+    if (series.strata[: calls[0]] == series.strata[calls[0]]).sum() < _DEBUT_AFTER:
+        return None  # "never" means little after a few like questions
     won = series.bets[0, -2:, calls[0] + 1 :].sum(axis=1)
     return Rise(float(np.logaddexp.reduce(won) - log(2)), int(calls[0]), 0)
 
