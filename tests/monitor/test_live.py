@@ -289,3 +289,12 @@ async def test_a_canary_alerts_while_it_fails(store, tmp_path):
         connection.execute(update(monitor_jobs).values(due_ns=time.time_ns()))
     await live.send()
     assert alerting.list_alerts(store) == [] and live.overview().traces == 0
+
+
+async def test_removing_a_failing_canary_lifts_its_status(store, tmp_path):
+    suite = "agent: agent.py:reply\ntasks: [{input: hi, graders: [{type: exact, value: hello}]}]"
+    write(tmp_path, {"suite.yaml": suite, "agent.py": "def reply(message): return 'bye'"})
+    canary = {"suite": tmp_path / "suite.yaml", "agent": "shop", "on_stop": "degraded"}
+    for canaries, expected in (([canary], "degraded"), ([canary], "degraded"), ([], "ok")):
+        await Live(store, canaries=canaries).send()
+        assert status.standing(store, "shop").status == expected

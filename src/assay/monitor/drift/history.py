@@ -49,13 +49,15 @@ class Kept(Struct, gc=False):
 
     @classmethod
     def of(cls, seen: Observation) -> "Kept":
-        labels = _shared(seen.agent, seen.intent, seen.model, seen.version, *seen.setup.items())
-        return cls(seen.trace_id, seen.time_ns, labels[0], labels[1], seen.text, seen.failed_tools, labels[2])
+        setup = tuple(map(_shared, [("the model", seen.model), ("the version", seen.version), *seen.setup.items()]))
+        return cls(
+            seen.trace_id, seen.time_ns, *_shared((seen.agent, seen.intent)), seen.text, seen.failed_tools, setup
+        )
 
 
-@lru_cache(maxsize=1024)
-def _shared(agent: str, intent: str, model: str, version: str, *setup: Pair) -> tuple[str, str, tuple[Pair, ...]]:
-    return agent, intent, (("the model", model), ("the version", version), *setup)
+@lru_cache(maxsize=4096)
+def _shared(pair: Pair) -> Pair:
+    return pair
 
 
 class Entry(Struct, gc=False):

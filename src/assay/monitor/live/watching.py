@@ -37,12 +37,14 @@ class Watching:
         self._store, self._settings, self._alarms = store, settings, Alarms(settings, flushes=True)
         with store.read() as connection:
             saved = get_state(connection, "watching", _Saved)
+            active, canaries = alerting.stored_alerts(connection), [canary.handler for canary in settings.canaries]
             if saved.alarms:
                 self._alarms.restore(saved.alarms, lambda ids: records.load_observations(connection, ids))
         self._position, self._log_number = saved.position, saved.log_number
         self._saved_at, self._saved_position = time.monotonic(), saved.position
         self._published_at, self._published = 0.0, Published()
         self._alerts = self._alarms.lines.orphans
+        self._alerts += [each for each in active if each.run and each.line not in canaries]
         for alert in self._alerts:
             alert.state, alert.recovered_at = "resolved", moment(time.time_ns())
 
