@@ -113,3 +113,8 @@ def test_json_within_text_stays_valid_and_loses_only_the_secret(password, depth)
     for _ in range(depth):
         masked = json.loads(masked)
     assert masked == {"password": MASK, "next": "kept"}
+
+
+def test_a_password_that_is_a_number_is_masked():
+    found = json.loads(masked_json({"password": 12345678, "token": 12345678, "count": 12345678}))
+    assert found == {"password": MASK, "token": 12345678, "count": 12345678}

@@ -46,3 +46,10 @@ def test_bad_rules_are_named():
         PersonalData(["mail"])
     with pytest.raises(InputError, match="not a regular expression"):
         PersonalData(patterns=["("])
+
+
+def test_a_number_is_masked_as_its_digits_are():
+    record = {"phone": 13812345678, "sheet": 13812345678.0, "card": 4111111111111111}
+    assert mask_personal(record) == mask_personal({key: str(int(each)) for key, each in record.items()}) != record
+    ordinary = [1798761600, 1798761600000, 1798761600 * 10**9, 4111111111111112, 12345678.5, True]
+    assert mask_personal(ordinary) == ordinary

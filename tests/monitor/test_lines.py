@@ -67,3 +67,43 @@ def test_a_filter_and_a_missing_intent_keep_traces_out():
     assert events(ERRORS | {"where": {"intent": "ref*"}}, [1] * 50)
     assert not events(ERRORS | {"where": {"intent": "shipping"}}, [1] * 50)
     assert not events(ERRORS | {"per": "intent"}, [1] * 50, intent="")
+
+
+def with_late_feedback(values, delay):
+    """One trace a second. Each complaint comes `delay` traces later."""
+    lines, found = Lines([Line(metric="negative_feedback", ceiling={"stop": 0.3})]), []
+    for n in range(len(values)):
+        for at, value in [(n, 0.0)] + [(n - delay, 1.0)] * (n >= delay and int(values[n - delay])):
+            seen = Observation(str(at), at * 10**9, values={"negative_feedback": value})
+            found += [(n - delay, alert.state, alert.id) for alert in lines.observe(seen, again=bool(value))]
+    return found
+
+
+@pytest.mark.parametrize("delay", [0, 10, 80, 700])
+def test_late_feedback_trips_a_line_once_and_it_clears_only_after_recovery(delay):
+    values = coins((2000, 0.05), (1500, 0.7), (2500, 0.05))
+    (tripped, opened, _), (cleared, state, _) = with_late_feedback(values, delay)
+    assert (opened, state) == ("open", "resolved") and 2000 < tripped < 2100 and 3500 < cleared < 3900
+
+
+def test_a_line_that_trips_again_on_the_same_traces_raises_a_new_alert():
+    lines, ids = Lines([Line.model_validate(ERRORS)]), set()
+    for _ in range(2):
+        seen = [Observation(str(n), n, values={"tool_errors": 1.0}) for n in range(30)]
+        [alert] = [alert for each in seen for alert in lines.observe(each, False)]
+        ids.add(alert.id)
+        lines.close(alert.id)
+    assert len(ids) == 2
+
+
+def test_a_line_that_has_measured_nothing_is_still_listed():
+    [reading] = Lines([Line.model_validate(ERRORS | {"where": {"intent": "refnd"}})]).readings()
+    assert (reading.metric, reading.traces, reading.value) == ("tool_errors", 0, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [({"percentile": 0.95}, "write 95"), ({"ceiling": {"stop": "20%"}}, "without %")]
+)
+def test_a_share_where_none_belongs_is_refused(line, message):
+    with pytest.raises(ValueError, match=message):
+        Line.model_validate({"metric": "latency", "ceiling": {"stop": 20}} | line)

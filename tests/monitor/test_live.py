@@ -50,7 +50,8 @@ async def test_a_trace_is_graded_when_complete_and_again_when_late_spans_change_
     await live.send(Trace(whole.id, [check]))
     assert verdicts(any_store, whole) == ["pass"]
     counts = live.counts("checked")
-    assert (counts.seen, counts.matched, counts.sampled, counts.graded, counts.regraded) == (1, 1, 1, 2, 1)
+    assert (counts.seen, counts.matched, counts.sampled, counts.graded, counts.regraded) == (1, 1, 1, 1, 1)
+    assert (counts.passed, counts.failed) == (1, 0)
     assert [(each.traces, each.value) for each in signal_series(any_store, "grader:checked")] == [(1, 1)]
 
 
@@ -298,3 +299,37 @@ async def test_removing_a_failing_canary_lifts_its_status(store, tmp_path):
     for canaries, expected in (([canary], "degraded"), ([canary], "degraded"), ([], "ok")):
         await Live(store, canaries=canaries).send()
         assert status.standing(store, "shop").status == expected
+
+
+@pytest.mark.parametrize("tools_come", [True, False])
+async def test_late_spans_withdraw_a_drift_only_if_they_undo_it(store, tools_come):
+    live = Live(store)
+    await live.send(*(served(tools=["lookup"][: n % 2], at=n) for n in range(1400)))
+    later = [served(tools=["lookup"][: n % 2], at=n) for n in range(1400, 1500)]
+    await live.send(*(Trace(each.id, [each.root]) for each in later))
+    [alert] = alerting.list_alerts(store)
+    assert alert.signal == "tool:lookup"
+    await live.send(
+        *(each if tools_come else Trace(each.id, [Span("x", "log", "step", "r", each.end_ns)]) for each in later)
+    )
+    await live.send(*(served(tools=["lookup"][: n % 2 * tools_come], at=n) for n in range(1500, 1800)))
+    assert [each.state for each in alerting.list_alerts(store, closed=True)] == ["resolved" if tools_come else "open"]
+
+
+async def test_the_monitor_learns_to_wait_for_spans_that_keep_coming_late(store):
+    async def root_first(count):
+        whole = [served(tools=["check"]) for _ in range(count)]
+        await live.send(*(Trace(each.id, [each.root]) for each in whole))
+        await asyncio.sleep(0.05)
+        await live.send()
+        return whole
+
+    live = Live(store, rules=[CHECKED], quiet=0.01)
+    first = await root_first(10)
+    assert verdicts(store, first[0]) == ["fail"]
+    await asyncio.sleep(3)
+    await live.send(*first)
+    await asyncio.sleep(0.05)
+    await live.send()
+    [next_one] = await root_first(1)
+    assert (verdicts(store, first[0]), verdicts(store, next_one)) == (["pass"], [])

@@ -101,3 +101,11 @@ def test_retention_by_command_and_in_a_server(store):
     assert assay("store", "prune", "--older-than", "30").returncode == 2
     with Server("--no-monitor", "--retain", "30d"):
         eventually(lambda: production(store) == {"future"})
+
+
+@pytest.mark.parametrize("command", [("store", "delete", "--user", "u1"), ("monitor", "status"), ("backtest",)])
+def test_a_mistyped_store_is_not_taken_for_an_empty_one(command, tmp_path, postgres):
+    for location in (tmp_path / "typo", postgres.new_database()):
+        done = assay(*command, "--store", location)
+        assert done.returncode == 2 and "there is no store at" in done.stderr
+    assert not (tmp_path / "typo").exists()

@@ -70,6 +70,8 @@ class _Masker:
     def value(self, value: Any, name: str | None = None) -> Any:
         if isinstance(value, str):
             return MASK if name and shapes.is_secret(name, value) else self.text(value)
+        if name and type(value) is int and shapes.is_secret(name, str(value), bare=True):
+            return MASK
         if isinstance(value, list):
             return [self.value(item, name) for item in value]
         if isinstance(value, dict):

@@ -57,6 +57,8 @@ class PersonalData:
         """Takes any plain JSON value."""
         if isinstance(value, str):
             return self._text(value)
+        if type(value) in (int, float) and value >= 10**7 and value % 1 == 0:  # a phone or card number, unquoted
+            return value if (masked := self._text(digits := str(int(value)))) == digits else masked
         if isinstance(value, dict):
             return {self.mask(key): self.mask(item) for key, item in value.items()}
         return [self.mask(item) for item in value] if isinstance(value, list | tuple) else value

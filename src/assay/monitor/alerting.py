@@ -97,6 +97,8 @@ def report(connection: Connection, alert: Alert) -> None:
         alert.state = known.state
     _write(connection, alert)
     log(connection, MONITOR, event, alert.id, "" if event == "recover" else alert.message)
+    if event == "raise" and alert.state not in ACTIVE:  # it came and went between two writes
+        log(connection, MONITOR, "recover", alert.id)
 
 
 def act(store: Store, prefix: str, action: Action, by: str, note: str = "") -> Alert:

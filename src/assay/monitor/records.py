@@ -24,6 +24,9 @@ _IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _BODIES = select(observations.c.trace_id, observations.c.body).where(observations.c.trace_id.in_(_IDS))
 _FIRSTS = observations.c.trace_id, observations.c.first_position
 _REMOVE = delete(observations).where(observations.c.trace_id.in_(_IDS)).returning(*_FIRSTS)
+_VERDICTS = select(grades.c.trace_id, grades.c.position, grades.c.grader, grades.c.verdict).where(
+    grades.c.run_id == "", grades.c.trace_id.in_(_IDS)
+)
 _REPLACE_GRADE = "(run_id, trace_id, position) DO UPDATE SET " + ",".join(
     f"{name}=excluded.{name}" for name in ("fingerprint", "verdict", "score", "body")
 )
@@ -103,6 +106,17 @@ def save_observations(connection: Connection, rows: Mapping[str, tuple[object, .
 
 def rule_grade_rows(trace_id: str, given: Sequence[Grade]) -> list[tuple[object, ...]]:
     return [(*row[:2], grade_position(row[3]), *row[3:]) for row in grade_rows("", trace_id, given)]
+
+
+def uncount_replaced(
+    connection: Connection, rows: Sequence[tuple[object, ...]], counts: Mapping[str, RuleCounts]
+) -> None:
+    """Takes off the counts the stored grades that these rows are about to replace."""
+    replacing = {row[1:3] for row in rows}
+    for page in pages({trace_id for trace_id, _ in replacing}):
+        for trace_id, position, grader, verdict in connection.execute(_VERDICTS, {"ids": page}):
+            if (trace_id, position) in replacing and grader in counts:
+                counts[grader].tally(verdict, -1)
 
 
 def save_grades(

@@ -104,6 +104,14 @@ class Line(Config):
     window: int = Field(200, ge=5, le=10_000)
     min_traces: int = Field(20, ge=5)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _percent_only_for_shares(cls, value: Any) -> Any:
+        is_amount = isinstance(value, dict) and value.get("metric") in AMOUNTS and value["metric"] != "context"
+        if is_amount and "%" in f"{value.get('floor')} {value.get('ceiling')}":
+            raise ValueError(f"`{value['metric']}` is an amount, so its limits are plain numbers, without %")
+        return value
+
     @model_validator(mode="after")
     def _has_sound_limits(self) -> Self:
         plain = (*AMOUNTS, *RATES)
@@ -115,6 +123,8 @@ class Line(Config):
         is_rate = family(self.metric).unit is None
         if is_rate and self.percentile:
             raise ValueError(f"`{self.metric}` is a rate, so it has no percentile")
+        if self.percentile and self.percentile < 1:
+            raise ValueError(f"a percentile is from 1 to 99.9, so write {self.percentile * 100:g}")
         if (is_rate or self.metric == "context") and not all(0 <= limit <= 1 for limit in self.limits.values()):
             raise ValueError(f"`{self.metric}` is a share, so its limits are from 0 to 1, or written as 5%")
         if any(sign * (self.limits.get(("stop", sign), limit) - limit) < 0 for (_, sign), limit in self.limits.items()):

@@ -23,9 +23,9 @@ _USUAL_AFTER, _UNUSUAL = 50, 4.0
 
 
 class RuleCounts(Struct):
-    """A trace counts once in `seen`, `matched` and `sampled`, however often it changes.
+    """A trace counts once, by its latest grade, however often it changes and is `regraded`.
 
-    `graded` counts every grade, the `regraded` ones too. It is `passed`, `failed`, `unknown` and `errors` together.
+    `graded` is `passed`, `failed`, `unknown` and `errors` together.
     `skipped` were over the day's budget. `last_mismatch` and `last_error` say why a rule does nothing.
     """
 
@@ -43,12 +43,16 @@ class RuleCounts(Struct):
     last_error: str = ""
 
     def count(self, given: Grade) -> None:
-        self.graded += 1
-        self.passed += given.verdict == "pass"
-        self.failed += given.verdict == "fail"
-        self.unknown += given.verdict == "unknown"
+        self.tally(given.verdict, 1)
         if given.verdict == "error":
-            self.errors, self.last_error = self.errors + 1, given.reason[:300]
+            self.last_error = given.reason[:300]
+
+    def tally(self, verdict: str, times: int) -> None:
+        self.graded += times
+        self.passed += times * (verdict == "pass")
+        self.failed += times * (verdict == "fail")
+        self.unknown += times * (verdict == "unknown")
+        self.errors += times * (verdict == "error")
 
     def add(self, other: "RuleCounts") -> None:
         for name in self.__struct_fields__:

@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -46,6 +47,8 @@ class Settings:
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
     """Runs until SIGINT or SIGTERM, and then answers the requests that it has begun."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    # FastAPI hides this one itself, but not safely among threads.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         store = stack.enter_context(Store(settings.store, wait=WAIT_SECONDS))

@@ -21,22 +21,28 @@ _ENGINE: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1, "pool_us
 _LIBPQ = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000", "client_encoding": "utf8"}
 
 
+def no_store(name: str) -> InputError:
+    return InputError(f"there is no store at {name}; name yours with --store or ASSAY_STORE")
+
+
 class Sqlite:
-    def __init__(self, location: str, wait: float) -> None:
+    def __init__(self, location: str, wait: float, existing: bool) -> None:
         self.name = location
         self.folder = Path(os.path.expanduser(location)).resolve()  # noqa: PTH111 (Path raises for an unknown user)
-        self._make_folder()
+        self._make_folder(existing)
         url = URL.create("sqlite", database=str(self.folder / FILE_NAME))
         # A cached statement holds on to its last values, and ours carry whole batches.
         options = {"timeout": wait, "isolation_level": None, "cached_statements": 16}
         self.engine = create_engine(url, connect_args=options, **_ENGINE)
         event.listen(self.engine, "connect", self._configure)
 
-    def _make_folder(self) -> None:
+    def _make_folder(self, existing: bool) -> None:
         if (self.folder / FILE_NAME).exists():
             return
         if self.folder.is_file():
             raise InputError(f"the store {self.name} is a file; a store is a folder or a PostgreSQL URL")
+        if existing:
+            raise no_store(self.name)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder that holds the user's own files must not vanish from their repository.
         ours = all(path.name.startswith((FILE_NAME, "locks", ".gitignore")) for path in self.folder.iterdir())
@@ -141,10 +147,10 @@ def _lock_key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"assay {name}".encode()).digest()[:7])
 
 
-def backend_for(location: str, wait: float) -> Sqlite | Postgres:
+def backend_for(location: str, wait: float, existing: bool = False) -> Sqlite | Postgres:
     scheme, is_url, _ = location.partition("://")
     if not is_url:
-        return Sqlite(location, wait)
+        return Sqlite(location, wait, existing)
     if scheme.partition("+")[0] not in ("postgresql", "postgres"):
         raise InputError(f"a store is a folder or a postgresql:// URL, not a {scheme}:// URL")
     return Postgres(location, wait)

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from assay.core.errors import InfraError, InputError
 from assay.store import schema
-from assay.store.backends import FILE_NAME, Sqlite, backend_for
+from assay.store.backends import FILE_NAME, Sqlite, backend_for, no_store
 
 _PARAMETERS_A_STATEMENT = 512
 # What a database says when the location that was given is at fault.
@@ -38,27 +38,30 @@ for _kind, _as_it_is in ((bytes, bytes), (bool, int), (type(None), lambda _: Non
 class Store:
     """A folder or a PostgreSQL URL; by default `ASSAY_STORE`, else `.assay`.
 
-    A writer waits `wait` seconds for its turn. `location` may hold a password, so messages use `name`.
+    Unless it must be `existing`, it is made if need be. A writer waits `wait` seconds for its turn.
+    `location` may hold a password, so messages use `name`.
     """
 
-    def __init__(self, location: str | Path | None = None, wait: float = 30) -> None:
+    def __init__(self, location: str | Path | None = None, wait: float = 30, existing: bool = False) -> None:
         self.location = str(location or os.environ.get("ASSAY_STORE") or ".assay")
-        self.backend = backend_for(self.location, wait)
+        self.backend = backend_for(self.location, wait, existing)
         self.name, self.engine = self.backend.name, self.backend.engine
         self._wait = wait
         self._writing = threading.Lock()  # threads queue here, as SQLite would have them sleep and try again
         try:
-            self._bring_up_to_date()
+            self._bring_up_to_date(existing)
         except BaseException as error:
             self.close()
             if isinstance(error, InfraError) and any(sign in str(error) for sign in _USERS_TO_MEND):
                 raise InputError(str(error)) from error
             raise
 
-    def _bring_up_to_date(self) -> None:
+    def _bring_up_to_date(self, existing: bool) -> None:
         with self.read() as connection:
             if schema.is_current(connection, self.name):
                 return
+            if existing and not schema.is_made(connection):
+                raise no_store(self.name)
         with self._explained(), self.backend.lock("schema", wait=True):
             with self.read() as connection:
                 self.backend.prepare(connection)

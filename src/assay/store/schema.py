@@ -37,8 +37,12 @@ def is_current(connection: Connection, name: str) -> bool:
     return found == versions()[-1]
 
 
+def is_made(connection: Connection) -> bool:
+    return inspect(connection).has_table(_stamp.name)
+
+
 def create_or_upgrade(connection: Connection) -> None:
-    if not inspect(connection).has_table(_stamp.name):
+    if not is_made(connection):
         _stamp.create(connection)
         connection.execute(_stamp.insert().values(version_num=versions()[-1]))
         for statement in SEARCH_DDL[connection.dialect.name]:

@@ -25,7 +25,7 @@ def listing(
         if store or as_json:
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         found = alerting.list_alerts(opened, closed)
     show(as_json, {"alerts": found}, views.alert_list(found) if found else "There are no alerts.")
 
@@ -36,7 +36,7 @@ command.command("list", help="List alerts, newest first. This is the default.")(
 @command.command("show")
 def print_alert(alert: AlertId, as_json: JsonOption = False, store: StoreOption = None) -> None:
     """Print an alert and what has been done about it."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         found = alerting.find_alert(opened, alert)
         entries = alerting.audit_trail(opened, found.id)
     show(as_json, {"alert": found, "entries": entries}, views.alert_list([found]), views.trail(entries))
@@ -47,7 +47,7 @@ def log(
     limit: Annotated[int, typer.Option(min=0, max=10**6)] = 50, as_json: JsonOption = False, store: StoreOption = None
 ) -> None:
     """Print the audit trail of alerts and overrides, newest first."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         entries = alerting.audit_trail(opened, limit=limit)
     show(as_json, {"entries": entries}, views.trail(entries))
 
@@ -59,7 +59,7 @@ def _acting(action: Action) -> Callable[..., None]:
         as_json: JsonOption = False,
         store: StoreOption = None,
     ) -> None:
-        with Store(store) as opened:
+        with Store(store, existing=True) as opened:
             done = alerting.act(opened, alert, action, getpass.getuser(), note)
         show(as_json, done, f"The alert {done.id} is {done.state}.")
 

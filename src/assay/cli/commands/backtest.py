@@ -29,6 +29,6 @@ def command(
 ) -> None:
     """Nothing is stored, and no judge or webhook is called."""
     where = replace(where, source=source or ("all" if where.run else "production"))
-    with stdout_to_stderr(), Store(store) as opened:
+    with stdout_to_stderr(), Store(store, existing=True) as opened:
         result = run_to_end(backtest(opened, load_settings(monitor, live=False), where))
     show(as_json, result, *backtest_view(result))

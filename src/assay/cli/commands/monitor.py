@@ -1,4 +1,5 @@
 import getpass
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from assay.cli.option_groups import with_filter
 from assay.cli.output import JsonOption, StoreOption
 from assay.harness.views.blocks import Grid
 from assay.monitor import coverage, experiments, inbox, overview, status, views
+from assay.monitor.series import time_span
 from assay.store.database import Store
 from assay.store.filters import duration_seconds
 from assay.store.listing import TraceFilter
@@ -23,7 +25,7 @@ Intent = Annotated[str, typer.Option(help="[default: the whole agent]")]
 @command.command()
 def rules(as_json: JsonOption = False, store: StoreOption = None) -> None:
     """Print each rule's counts, each line's reading, the judges' spending and the backlog."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         now = overview.overview(opened)
     show(as_json, now, *views.overview_view(now))
 
@@ -33,7 +35,7 @@ def print_status(
     agent: Agent = "", intent: Intent = "", as_json: JsonOption = False, store: StoreOption = None
 ) -> None:
     """Print what an agent is told when it asks whether to go on serving."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         found = status.standing(opened, agent, intent)
     rows = [[mark.agent, mark.intent, mark.status, mark.reason] for mark in found.marks]
     show(as_json, found, found.status, Grid("", ["Agent", "intent", "marked", "why"], rows))
@@ -53,8 +55,10 @@ def override(
 ) -> None:
     """Set a status, whatever the stop lines say."""
     seconds = duration_seconds(lasting) if lasting else None
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         status.override(opened, agent, intent, None if to == "none" else to, reason, getpass.getuser(), seconds)
+        if (agent or intent) and not time_span(opened, TraceFilter(agent=agent or None, intent=intent or None)):
+            print("The monitor has seen no trace with this agent and intent; check the spelling.", file=sys.stderr)
     print_status(agent, intent, as_json, store)
 
 
@@ -65,7 +69,7 @@ def print_inbox(
     store: StoreOption = None,
 ) -> None:
     """List traces with negative feedback, grouped by likeness: the candidates for `assay promote`."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         if dismiss:
             inbox.take_out(opened, [find_trace(opened, prefix).id for prefix in dismiss], "dismissed")
         found = inbox.inbox(opened)
@@ -76,7 +80,7 @@ def print_inbox(
 @with_filter
 def print_coverage(where: TraceFilter, suite: Path, as_json: JsonOption = False, store: StoreOption = None) -> None:
     """List what users ask that the suite has no task for."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         found = coverage.coverage(opened, load_suite(suite), where)
     show(as_json, found, *views.coverage_view(found))
 
@@ -90,7 +94,7 @@ def experiment(
     store: StoreOption = None,
 ) -> None:
     """Compare the variants of an A/B test. The intervals hold however often you look."""
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         if name is None:
             names = experiments.experiment_names(opened)
             show(as_json, {"experiments": names}, "\n".join(names) or "There are none.")

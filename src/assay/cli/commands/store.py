@@ -40,7 +40,7 @@ def move(
 def _copy(source: str | None, target: str, as_json: bool, advice: str) -> None:
     if not target:
         raise InputError("name the folder or URL to copy into")
-    with Store(source) as old, Store(target) as new:
+    with Store(source, existing=True) as old, Store(target) as new:
         rows = copy_store(old, new)
     show(as_json, {"store": new.name, "rows": rows}, f"Copied {sum(rows.values()):,} rows to {new.name}. {advice}")
 
@@ -54,7 +54,7 @@ def prune(
 ) -> None:
     """Delete old production traces. Runs, and traces that people have labelled, stay."""
     before_ns = moment_ns(older_than)
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         _report(erasure.prune(opened, before_ns, dry_run), dry_run, as_json)
 
 
@@ -71,7 +71,7 @@ def delete(
     """Delete traces for good, with their grades, labels and all else that quotes them."""
     if sum(map(bool, (user, conversation, trace, run))) != 1:
         raise InputError("give exactly one of --user, --conversation, --trace and --run")
-    with Store(store) as opened:
+    with Store(store, existing=True) as opened:
         if run:
             erased = erasure.erase_run(opened, find_run(opened, run).id, dry_run)
         else:

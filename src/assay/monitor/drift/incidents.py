@@ -50,6 +50,7 @@ class AgentDrift:
         self._block: dict[str, Observation] = {}
         self._block_ns = self._seen = 0
         self._labelled: list[Entry] = []
+        self._amended = False
 
     def add(self, observation: Observation) -> bool:
         """Returns whether it is time to `step`."""
@@ -67,10 +68,14 @@ class AgentDrift:
             self._block[observation.trace_id] = observation
         else:
             self.watches[0].amend(observation)
+            self._amended = True
 
     def step(self, name_agent: bool, whole: bool = False) -> Iterator[Alert]:
         """Yields alerts that are new or have changed. Unless `whole`, the labels may be left for a later step."""
         signals, labels = self.watches
+        if self._amended:
+            self._amended = False
+            yield from self._withdraw_undone()
         block, self._block = list(map(Entry.of, self._block.values())), {}
         self._seen += len(block)
         self._labelled += [each for each in block if each.kept.intent]
@@ -85,6 +90,13 @@ class AgentDrift:
         for watch, found in ((labels, labels.findings()), (signals, chain(first, findings))):
             for finding in found:
                 yield self._take(watch, finding, name_agent)
+
+    def _withdraw_undone(self) -> Iterator[Alert]:
+        """An alert may have been raised on traces whose other spans had not come yet."""
+        for incident in [each for each in self.incidents if _is_undone(each, self.watches[0].history)]:
+            self.close(incident, accept=False, until_ns=incident.onset_ns)
+            incident.alert.state, incident.alert.recovered_at = "resolved", moment(self.watches[0].history.now_ns)
+            yield incident.alert
 
     def _take(self, watch: Watch, finding: Finding, name_agent: bool) -> Alert:
         history = watch.history
@@ -190,6 +202,19 @@ def _is_back(incident: Incident, located: Located) -> bool:
     if change is None or alert.before is None:
         return False
     return (change.after - alert.before) * incident.sign < abs(change.before - alert.before) / 4
+
+
+def _is_undone(incident: Incident, history: History) -> bool:
+    """Whether the very traces that it was raised on no longer show it."""
+    alert, times = incident.alert, history.rows["time_ns"]
+    if incident.of_labels or alert.signal not in history.columns or alert.before is None or alert.after is None:
+        return False
+    shown = history.members(incident.groups[0]) & (times >= incident.onset_ns) & (times <= incident.raised_ns)
+    _, values = history.measured(alert.signal, shown)
+    if unit := family(alert.signal).unit:
+        values = np.expm1(values) * unit
+    whole = len(values) >= 0.8 * alert.traces  # old rows are thinned, and a few of them could show anything
+    return whole and (values.mean() - alert.before) / (alert.after - alert.before or 1) < 0.4
 
 
 def _widen(incident: Incident, found: Alert) -> None:

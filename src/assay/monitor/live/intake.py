@@ -14,6 +14,7 @@ from assay.monitor.conversations import Conversations
 from assay.monitor.experiments import exposure_rows
 from assay.monitor.feedback import Complaint
 from assay.monitor.live.judging import escalations, judging_job
+from assay.monitor.live.patience import Patience
 from assay.monitor.records import Progress
 from assay.monitor.settings import Settings, StandOut
 from assay.monitor.signals import GRADER, Observation
@@ -32,7 +33,7 @@ _SECONDS_A_BATCH = 2
 @dataclass(slots=True)
 class _Batch:
     observations: dict[str, Observation] = field(default_factory=dict)
-    known: list[str] = field(default_factory=list)
+    known: set[str] = field(default_factory=set)
     grades: list[tuple[object, ...]] = field(default_factory=list)
     weights: list[tuple[str, str, float]] = field(default_factory=list)
     exposures: list[tuple[str, ...]] = field(default_factory=list)
@@ -46,7 +47,7 @@ class Intake:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings, self._tiers = store, settings, Tiers(settings)
-        self._conversations, self._size = Conversations(), 20
+        self._conversations, self._patience, self._size = Conversations(), Patience(), 20
         with store.read() as connection:
             self._progress = get_state(connection, "progress", Progress)
             recalled = get_state(connection, "position", int) - _TURNS_RECALLED
@@ -56,14 +57,15 @@ class Intake:
 
     async def step(self) -> bool:
         """Returns whether there was anything to do."""
+        quiet = self._settings.quiet and max(self._settings.quiet, self._patience.seconds())
         with self._store.snapshot() as connection:
-            rooted, after_rooted = self._complete(connection, True, self._progress.rooted, self._settings.quiet)
+            rooted, after_rooted = self._complete(connection, True, self._progress.rooted, quiet)
             rootless, after_rootless = self._complete(
                 connection, False, self._progress.rootless, self._settings.max_wait
             )
             ids = [id for _, id in sorted(rooted + rootless)]
             earlier = records.load_observations(connection, ids)
-        batch, began = _Batch(known=list(earlier)), time.monotonic()
+        batch, began = _Batch(known=set(earlier)), time.monotonic()
         for trace in stream_traces(self._store, ids):
             await self._take(batch, trace, earlier.get(trace.id))
         # Slow graders get small batches, so that their results do not wait for hundreds of others.
@@ -83,7 +85,7 @@ class Intake:
         """Start times and ids of the next traces that have waited long enough, and how far the feed is then read."""
         row, cutoff = traces.c, time.time_ns() - int(wait * 1e9)
         wanted = (row.has_root == rooted) & (row.spans > 0) & (func.length(row.run_id) == 0)
-        query = select(row.seq, row.changed_ns, row.start_ns, row.id).where(row.seq > seq, wanted)
+        query = select(row.seq, row.changed_ns, row.start_ns, row.id, row.spans).where(row.seq > seq, wanted)
         found = connection.execute(query.order_by(row.seq).limit(self._size)).all()
         ready = list(takewhile(lambda each: each.changed_ns <= cutoff, found))
         if len(ready) == self._size:
@@ -94,6 +96,8 @@ class Intake:
                 if found[len(ready) :]
                 else connection.scalar(select(func.max(row.seq))) or seq
             )
+        for each in ready if rooted else ():
+            self._patience.note(each.id, each.spans, each.changed_ns)
         return [(each.start_ns, each.id) for each in ready], seq
 
     async def _take(self, batch: _Batch, trace: Trace, earlier: Observation | None) -> None:
@@ -123,7 +127,9 @@ class Intake:
                 if (earlier := batch.observations.get(trace_id) or stored.get(trace_id)) and not earlier.complaint:
                     earlier.complain(complaint)
                     rows[trace_id], batch.standing_out[trace_id] = records.observation_row(earlier), "negative_feedback"
-            records.save_observations(connection, rows, batch.known + [id for id in stored if id in rows])
+            records.save_observations(connection, rows, [*batch.known, *(id for id in stored if id in rows)])
+            again = [row for row in batch.grades if row[1] in batch.known]
+            records.uncount_replaced(connection, again, self._tiers.counts)
             records.save_grades(connection, batch.grades, batch.weights)
             insert_rows(connection, exposures, batch.exposures, skip_known=True)
             add_jobs(connection, batch.jobs + escalations(connection, self._settings, batch.standing_out))

@@ -98,7 +98,10 @@ async def judge(store: Store, settings: Settings, rule: Rule, job: Job, affordab
             return
         elif given:
             counts.count(given)
-            records.save_grades(connection, records.rule_grade_rows(job.trace_id, [given]), [])
+            records.uncount_replaced(
+                connection, rows := records.rule_grade_rows(job.trace_id, [given]), {rule.name: counts}
+            )
+            records.save_grades(connection, rows, [])
             for observation in records.load_observations(connection, [job.trace_id]).values():
                 record(observation, given)
                 records.save_observations(
