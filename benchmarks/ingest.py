@@ -108,7 +108,7 @@ def rows(ours: Figures, bare: Figures, theirs: Figures) -> list[dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int, default=100_000, help="of each dialect, for Assay")
-    parser.add_argument("--peer-spans", type=int, default=9000, help="of each dialect, for MLflow")
+    parser.add_argument("--peer-spans", type=int, default=20_000, help="of each dialect, for MLflow")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

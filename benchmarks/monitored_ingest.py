@@ -41,7 +41,7 @@ def sustained(folder: Path, monitor: Path, batches: list[Batch], rate: float) ->
         while not served.json("/api/monitor")["rules"]:
             time.sleep(0.2)
         backlog, start = [], time.perf_counter()
-        sent = served.send(paced(served, batches, rate, backlog), 2)
+        sent = served.send(paced(served, batches, rate, backlog), max(ingest.CONNECTIONS))
         seconds = time.perf_counter() - start
         total = served.json("/api/traces")["total"]
         while (now := served.json("/api/monitor"))["traces"] < total:
@@ -70,7 +70,7 @@ def main() -> None:
         (monitor := folder / "monitor.yaml").write_text(MONITOR)
         batches = list(generate(folder, options.spans, "genai"))
         burst = {"genai": batches[: len(batches) // 3]}
-        peer = options.peer_rate or max(ingest.mlflow(folder / "mlflow", {"genai": batches[:17]}).rates.values())
+        peer = options.peer_rate or max(ingest.mlflow(folder / "mlflow", {"genai": batches[:61]}).rates.values())
         bare = max(ingest.assay(folder / "bare", burst, "--no-monitor").rates.values())
         ours = max(ingest.assay(folder / "burst", burst, "--monitor", str(monitor)).rates.values())
         figures = {
@@ -83,7 +83,8 @@ def main() -> None:
         return print(*(f"{name}: {value}" for name, value in figures.items()), sep="\n")
     method = (
         "`python -m benchmarks.monitored_ingest`: five code rules, two lines and drift detection, on traces of 10 "
-        "spans. Assay is first sent all that it will take, and then ten times MLflow's best rate. A trace waits "
+        "spans. Assay is first sent all that it will take, and then ten times MLflow's best rate, by four senders. "
+        "MLflow's is measured on 30,000 spans. A trace waits "
         "1 s for late spans, so about a second's traces are always waiting."
     )
     return save("monitored_ingest", method, [{"": name, "measured": value} for name, value in figures.items()])
