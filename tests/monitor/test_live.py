@@ -1,6 +1,7 @@
 import asyncio
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import update
@@ -12,6 +13,7 @@ from assay.core.trace import Trace
 from assay.monitor import alerting, status
 from assay.monitor.backtest import backtest
 from assay.monitor.inbox import inbox, take_out
+from assay.monitor.live.courtesy import Courtesy
 from assay.monitor.series import common_series, signal_series, tool_mix
 from assay.store import jobs
 from assay.store.erasure import erase
@@ -333,3 +335,15 @@ async def test_the_monitor_learns_to_wait_for_spans_that_keep_coming_late(store)
     await live.send()
     [next_one] = await root_first(1)
     assert (verdicts(store, first[0]), verdicts(store, next_one)) == (["pass"], [])
+
+
+def test_the_monitor_steps_aside_only_while_asked_and_not_for_ever(monkeypatch):
+    clock = [1000.0]
+    monkeypatch.setattr("assay.monitor.live.courtesy.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    courtesy, seen = Courtesy(), []
+    for seconds, event in ((0, "caught_up"), (1, "ask"), (1, None), (20, "ask"), (20, "ask"), (0, "caught_up")):
+        clock[0] += seconds
+        if event:
+            getattr(courtesy, event)()
+        seen.append(courtesy.steps_aside)
+    assert seen == [False, True, False, True, False, True]

@@ -5,16 +5,20 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_POLL_SECONDS, _STOP_SECONDS = 2, 10
+POLL_SECONDS = 0.1
+_RESTART_SECONDS, _STOP_SECONDS = 2, 10
 
 
 @contextmanager
-def running(store_location: str, monitor_file: Path | None) -> Iterator[None]:
-    """Raises `InputError` for a bad file. If the process dies, as a user's grader can make it, another is started."""
+def running(store_location: str, monitor_file: Path | None, swamped: Callable[[], bool]) -> Iterator[None]:
+    """Raises `InputError` for a bad file. If the process dies, as a user's grader can make it, another is started.
+
+    A byte on its input tells it that the server is `swamped`.
+    """
     if monitor_file:
         from assay.monitor.loading import load_settings
 
@@ -25,9 +29,13 @@ def running(store_location: str, monitor_file: Path | None) -> Iterator[None]:
 
     def supervise() -> None:
         while not stop.is_set():
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment)
-            while not stop.wait(_POLL_SECONDS) and process.poll() is None:
-                pass
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment, bufsize=0)
+            assert process.stdin
+            os.set_blocking(process.stdin.fileno(), False)
+            while not stop.wait(POLL_SECONDS) and process.poll() is None:
+                if swamped():
+                    with suppress(OSError):
+                        process.stdin.write(b".")
             if not stop.is_set():
                 logging.getLogger("assay").error("the monitor ended with code %s, and is restarted", process.returncode)
             try:
@@ -35,6 +43,7 @@ def running(store_location: str, monitor_file: Path | None) -> Iterator[None]:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+            stop.wait(_RESTART_SECONDS)
 
     supervisor = threading.Thread(target=supervise, daemon=True, name="assay-monitor")
     supervisor.start()

@@ -102,6 +102,10 @@ class Ingest:
             with self._lock:
                 self._held_bytes, self._requests = self._held_bytes - claimed, self._requests - 1
 
+    def is_swamped(self) -> bool:
+        """One request is decoded while another is written, so a third has to wait."""
+        return self._requests > 2
+
     def submit(self, export: Export) -> Future[Rejected]:
         self._received.put(job := _Job(export))
         return job.done

@@ -56,8 +56,8 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
         listener = stack.enter_context(_listen(settings.host, settings.port))
         address, port = listener.getsockname()[:2]
         host = f"[{address}]" if ":" in address else address
-        _start_services(stack, store, settings)
-        ingest = stack.enter_context(Ingest(store, settings.personal))
+        _start_services(stack, store, ingest := Ingest(store, settings.personal), settings)
+        stack.enter_context(ingest)
         grpc_port = _start_grpc(stack, ingest, access, host, settings)
         config = uvicorn.Config(
             create_app(store, access, ingest, settings.suites),
@@ -87,9 +87,9 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start_services(stack: ExitStack, store: Store, settings: Settings) -> None:
+def _start_services(stack: ExitStack, store: Store, ingest: Ingest, settings: Settings) -> None:
     if settings.monitor:
-        stack.enter_context(running(store.location, settings.monitor_file))
+        stack.enter_context(running(store.location, settings.monitor_file, ingest.is_swamped))
     if settings.forward:
         from assay.formats.destinations import find_destination
         from assay.formats.forwarding import forwarding

@@ -48,6 +48,7 @@ class Intake:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings, self._tiers = store, settings, Tiers(settings)
         self._conversations, self._patience, self._size = Conversations(), Patience(), 20
+        self.is_behind = False
         with store.read() as connection:
             self._progress = get_state(connection, "progress", Progress)
             recalled = get_state(connection, "position", int) - _TURNS_RECALLED
@@ -65,6 +66,7 @@ class Intake:
             )
             ids = [id for _, id in sorted(rooted + rootless)]
             earlier = records.load_observations(connection, ids)
+        self.is_behind = len(ids) >= self._size
         batch, began = _Batch(known=set(earlier)), time.monotonic()
         for trace in stream_traces(self._store, ids):
             await self._take(batch, trace, earlier.get(trace.id))
