@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 POLL_SECONDS = 0.1
+_LASTING_POLLS = 5  # a queue that clears by itself within this is no burst
 _RESTART_SECONDS, _STOP_SECONDS = 2, 10
 
 
@@ -32,8 +33,10 @@ def running(store_location: str, monitor_file: Path | None, swamped: Callable[[]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment, bufsize=0)
             assert process.stdin
             os.set_blocking(process.stdin.fileno(), False)
+            polls = 0
             while not stop.wait(POLL_SECONDS) and process.poll() is None:
-                if swamped():
+                polls = polls + 1 if swamped() else 0
+                if polls >= _LASTING_POLLS:
                     with suppress(OSError):
                         process.stdin.write(b".")
             if not stop.is_set():

@@ -86,7 +86,10 @@ def _on_sums(where: TraceFilter, table: Table) -> list[ColumnElement[bool]]:
     """The conditions that hold alike for a trace and for an hour's sums."""
     found = [table.c[name] == _text(value) for name in DIMENSIONS if (value := getattr(where, name)) is not None]
     found.append(table.c.spans > 0)  # logs or feedback may come before any span
-    if where.source != "all":
+    if where.source == "production" and where.search:
+        # Without statistics, PostgreSQL takes equality for rare, and would search each trace's text by itself.
+        found.append(func.length(table.c.run_id) < 1)
+    elif where.source != "all":
         found.append(table.c.run_id == "" if where.source == "production" else table.c.run_id > "")
     return found
 
