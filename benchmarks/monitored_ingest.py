@@ -62,14 +62,14 @@ def sustained(folder: Path, monitor: Path, batches: list[Batch], rate: float) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spans", type=int, default=240_000)
+    parser.add_argument("--spans", type=int, default=900_000)
     parser.add_argument("--peer-rate", type=float, help="spans a second to assume for MLflow; nothing is then saved")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (monitor := folder / "monitor.yaml").write_text(MONITOR)
         batches = list(generate(folder, options.spans, "genai"))
-        burst = {"genai": batches[: len(batches) // 3]}
+        burst = {"genai": batches[:157]}
         peer = options.peer_rate or max(ingest.mlflow(folder / "mlflow", {"genai": batches[:61]}).rates.values())
         bare = max(ingest.assay(folder / "bare", burst, "--no-monitor").rates.values())
         ours = max(ingest.assay(folder / "burst", burst, "--monitor", str(monitor)).rates.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.common import ASSAY, save, timed
 from tests.support.cluster import dask_cluster
 
-TRIALS = 200
+TRIALS = 500
 AGENT = "def agent(message):\n    return sum(number * number for number in range(2_500_000)) > 0\n"
 
 
