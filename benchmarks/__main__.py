@@ -34,7 +34,7 @@ BENCHMARKS = {
 INTRODUCTION = """# Performance
 
 `python -m benchmarks` measures all of this and writes this page. A peer is timed in the same run as Assay, in an \
-environment of its own. Times move from run to run; ratios move less.
+environment of its own. On a shared machine, times and ratios move by a quarter or more from run to run.
 """
 
 
