@@ -36,7 +36,7 @@ def masked_json(value: Any) -> bytes:
 def masked_each(values: Sequence[Any]) -> list[bytes]:
     """`masked_json` of each value. Most hold no secret, which one search shows for them all."""
     encoded = list(map(msgspec.json.encode, values))
-    return list(map(masked_json, values)) if _masker().suspects(b"\n".join(encoded)) else encoded
+    return list(map(masked_json, values)) if may_hold_secrets(b"\n".join(encoded)) else encoded
 
 
 def add_secret(secret: str) -> None:

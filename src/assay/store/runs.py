@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import msgspec
 from sqlalchemy import Connection, Select, delete, func, select, update
 
 from assay.core.errors import InputError
@@ -17,7 +16,6 @@ from assay.store.database import Store, insert_rows
 from assay.store.tables.runs import grades, run_tasks, runs, trials
 from assay.store.traces import insert_trial_traces, load_traces, pages
 
-_RESULT, _TASK = msgspec.json.Decoder(TrialResult), msgspec.json.Decoder(TaskRecord)
 _PAGE = 100
 _RUNS = select(runs.c.body)
 _NO_OUTCOME = Outcome()
@@ -120,7 +118,7 @@ def iter_tasks(store: Store, run_id: str) -> Iterator[TaskRecord]:
     query = select(run_tasks.c.body).where(run_tasks.c.run_id == run_id).order_by(run_tasks.c.position)
     with store.read() as connection:
         for page in connection.scalars(query).partitions(100):
-            yield from map(_TASK.decode, page)
+            yield from (codec.decode(body, TaskRecord) for body in page)
 
 
 def load_task(store: Store, run_id: str, task_id: str) -> TaskRecord:
@@ -135,7 +133,7 @@ def iter_results(store: Store, run_id: str, task_id: str | None = None) -> Itera
     with store.read() as connection:
         wanted = query if task_id is None else query.where(trials.c.task_id == task_id)
         for page in connection.scalars(wanted).partitions(1000):
-            yield from map(_RESULT.decode, page)
+            yield from (codec.decode(body, TrialResult) for body in page)
 
 
 def page_of_results(
@@ -147,7 +145,8 @@ def page_of_results(
     query = select(trials.c.body).where(*matching).order_by(trials.c.task_id, trials.c.trial_index)
     with store.snapshot() as connection:
         count = connection.execute(select(func.count()).where(*matching)).scalar_one()
-        return count, [_RESULT.decode(body) for body in connection.scalars(query.limit(limit).offset(offset))]
+        bodies = connection.scalars(query.limit(limit).offset(offset))
+        return count, [codec.decode(body, TrialResult) for body in bodies]
 
 
 def count_verdicts(store: Store, run_id: str) -> dict[Verdict, int]:
