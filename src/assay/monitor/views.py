@@ -57,7 +57,7 @@ def _lines(readings: Sequence[Reading]) -> Grid:
             f"{each.kind} {each.side} {show(each.metric, each.limit)}",
             NOTHING if each.value is None else show(each.metric, each.value),
             str(each.traces),
-            "passed" if each.tripped else "",
+            "tripped" if each.tripped else "",
         ]
         for each in sorted(readings, key=lambda each: not each.tripped)[:_SHOWN]
     ]
